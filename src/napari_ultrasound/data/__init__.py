@@ -1,0 +1,1 @@
+"""What flows between stages: stacks, tables, acquisition facts and history."""

@@ -1,0 +1,34 @@
+"""The one error that users are meant to read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """Data or settings that cannot be used; the message says why."""
+
+
+def explain(error: BaseException) -> str:
+    """Any error as one plain sentence."""
+    if isinstance(error, ValidationError):
+        return "; ".join(
+            ": ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])
+            for fault in error.errors()
+        )
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Use fewer frames, or a smaller region."
+    if isinstance(error, InputError | OSError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the name of the file in hand before the message of an InputError."""
+    try:
+        yield
+    except (InputError, ValidationError) as error:
+        message = explain(error)
+        raise InputError(message if str(source) in message else f"{source}: {message}") from error

@@ -1,0 +1,155 @@
+"""Image stacks and channel data: DataArrays with named dimensions and their geometry.
+
+Images end in ``z, x`` and channel data in ``sample, element``. Any of ``pulse``, ``angle`` and
+``time`` may stand before them, in that order. Coordinates are pixel centres.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+from pydantic import BaseModel, ConfigDict, PositiveFloat
+
+from .acquisition import Acquisition, acquisition_of
+from .errors import InputError
+
+LEADING = ("pulse", "angle", "time")
+IMAGE = ("z", "x")
+CHANNEL = ("sample", "element")
+MAX_FRAME_PIXELS = 2**27
+MAX_VALUES = 2**38
+
+
+class Grid(BaseModel):
+    """A regular image grid; each pair is (z, x)."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    shape: tuple[int, int]
+    origin: tuple[float, float] = (0.0, 0.0)
+    step: tuple[PositiveFloat, PositiveFloat] = (1.0, 1.0)
+    unit: Literal["mm", "px"] = "px"
+
+    def axis(self, index: int) -> np.ndarray:
+        return self.origin[index] + self.step[index] * np.arange(self.shape[index])
+
+    def coords(self) -> dict[str, Any]:
+        return {dim: (dim, self.axis(i), {"units": self.unit}) for i, dim in enumerate(IMAGE)}
+
+    def to_world(self, pixels: np.ndarray) -> np.ndarray:
+        return np.asarray(self.origin) + pixels * np.asarray(self.step)
+
+    def to_pixels(self, positions: np.ndarray) -> np.ndarray:
+        return (positions - np.asarray(self.origin)) / np.asarray(self.step)
+
+    def matches(self, other: "Grid") -> bool:
+        return (self.shape, self.unit) == (other.shape, other.unit) and np.allclose(
+            self.origin + self.step, other.origin + other.step, rtol=1e-5, atol=1e-6
+        )
+
+
+def make_stack(
+    values: Any,
+    dims: Sequence[str],
+    *,
+    pixel_mm: Sequence[float] | None = None,
+    origin_mm: Sequence[float] = (0.0, 0.0),
+    frame_rate_hz: float | None = None,
+    acquisition: Acquisition = Acquisition(),
+) -> xr.DataArray:
+    """Name the axes of an array and attach what is known about it.
+
+    Parameters
+    ----------
+    values
+        A NumPy or Dask array, real or complex.
+    dims
+        The name of each axis, in the array's own order.
+    pixel_mm, origin_mm
+        (z, x) size of a pixel and centre of the first. Without a size, the stack is in pixels.
+
+    Examples
+    --------
+    >>> make_stack(np.zeros((4, 5, 9)), ["z", "x", "time"]).dims
+    ('time', 'z', 'x')
+    """
+    plane = CHANNEL if "sample" in dims else IMAGE
+    order = [dim for dim in LEADING if dim in dims] + list(plane)
+    if sorted(dims) != sorted(order) or len(dims) != values.ndim:
+        raise InputError(
+            f"The axes ({', '.join(dims)}) do not fit an array of shape {values.shape}. Name each axis once: "
+            f"z and x (or sample and element), and any of {', '.join(LEADING)}."
+        )
+    if values.dtype.kind not in "buifc":
+        raise InputError(f"The array holds {values.dtype} values, not numbers.")
+    stack = xr.DataArray(values, dims=tuple(dims)).transpose(*order)
+    check_shape(stack.shape)
+    stack.name = "iq" if values.dtype.kind == "c" else "rf" if plane == CHANNEL else "image"
+    stack.attrs = {"acquisition": acquisition.model_dump(mode="json"), "stored_axes": list(dims)}
+    if plane == IMAGE:
+        grid = Grid(shape=stack.shape[-2:])
+        if pixel_mm is not None:
+            grid = Grid(shape=grid.shape, origin=tuple(origin_mm), step=tuple(pixel_mm), unit="mm")
+        stack = stack.assign_coords(grid.coords())
+    return with_frame_rate(stack, frame_rate_hz)
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    if min(shape) < 1 or min(shape[-2:]) < 2:
+        raise InputError(f"An array of shape {tuple(shape)} holds no image.")
+    if shape[-2] * shape[-1] > MAX_FRAME_PIXELS or np.prod(shape, dtype=float) > MAX_VALUES:
+        raise InputError(
+            f"The shape {tuple(shape)} is past the limit of {MAX_FRAME_PIXELS:,} pixels a frame "
+            f"and {MAX_VALUES:,} in all."
+        )
+
+
+def with_frame_rate(stack: xr.DataArray, frame_rate_hz: float | None) -> xr.DataArray:
+    if "time" not in stack.dims:
+        return stack
+    frames = np.arange(stack.sizes["time"])
+    if frame_rate_hz is None:
+        return stack.assign_coords(time=("time", frames, {"units": "frame"}))
+    if not 0 < frame_rate_hz < np.inf:
+        raise InputError(f"A frame rate of {frame_rate_hz} Hz is not possible.")
+    return stack.assign_coords(time=("time", frames / frame_rate_hz, {"units": "s"}))
+
+
+def is_channel_data(data: Any) -> bool:
+    return isinstance(data, xr.DataArray) and "sample" in data.dims
+
+
+def grid_of(data: Any) -> Grid:
+    """The grid of an image stack, or of the stack that a table was found in."""
+    if not isinstance(data, xr.DataArray):
+        return Grid(**data.attrs["grid"])
+    check_shape(data.shape)
+    origin = tuple(float(data[dim][0]) for dim in IMAGE)
+    unit = data["z"].attrs.get("units", "px")
+    return Grid(shape=data.shape[-2:], origin=origin, step=tuple(_step(data, d) for d in IMAGE), unit=unit)
+
+
+def frame_rate_of(data: Any) -> float | None:
+    if not isinstance(data, xr.DataArray):
+        return data.attrs.get("frame_rate_hz")
+    if data.sizes.get("time", 1) < 2 or data["time"].attrs.get("units") != "s":
+        return None
+    return float(f"{1 / _step(data, 'time'):.12g}")
+
+
+def wavelength_of(data: Any) -> float | None:
+    """The wavelength in mm, where both it and the pixel size are known."""
+    return acquisition_of(data).wavelength_mm if grid_of(data).unit == "mm" else None
+
+
+def _step(stack: xr.DataArray, dim: str) -> float:
+    steps = np.diff(stack[dim].values)
+    if steps.min() <= 0 or not np.allclose(steps, steps.mean(), rtol=1e-3, atol=0):
+        raise InputError(f"The {dim} coordinates must rise in equal steps.")
+    return float(f"{steps.mean():.12g}")
+
+
+def with_values(stack: xr.DataArray, values: Any, name: str | None = None) -> xr.DataArray:
+    """Other values of the same shape, with the stack's geometry."""
+    return stack.copy(deep=False, data=values).rename(name or stack.name)

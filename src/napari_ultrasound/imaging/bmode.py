@@ -1,0 +1,44 @@
+"""Log-compressed envelope images."""
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from ..data.errors import InputError
+from ..data.stack import grid_of, with_values
+from ..data.stage import Progress, Settings, silent, stage
+
+DECIBELS = "bmode_db"
+
+
+class BMode(Settings):
+    dynamic_range_db: float = Field(
+        50, ge=5, le=150, title="Dynamic range (dB)", description="Echoes this far below the brightest are black."
+    )
+    depth_gain_db_cm: float = Field(
+        0, ge=-100, le=100, title="Depth gain (dB/cm)", description="Makes up for attenuation."
+    )
+
+
+@stage("bmode", "B-mode", "images")
+def bmode(stack: xr.DataArray, settings: BMode = BMode(), progress: Progress = silent) -> xr.DataArray:
+    """Log-compress the envelope: 0 dB is the brightest pixel of the whole stack."""
+    require_linear(stack)
+    grid = grid_of(stack)
+    if settings.depth_gain_db_cm and grid.unit != "mm":
+        raise InputError("A depth gain needs the pixel size. Calibrate the images first.")
+    gain_db = settings.depth_gain_db_cm * (grid.axis(0) - grid.origin[0])[:, None] / 10
+    levels = decibels(stack.data) + gain_db.astype(np.float32)
+    peak = max(float(np.nanmax(levels)), settings.dynamic_range_db - 600)
+    return with_values(stack, np.fmax(levels - np.float32(peak), np.float32(-settings.dynamic_range_db)), DECIBELS)
+
+
+def decibels(values: np.ndarray) -> np.ndarray:
+    """The envelope in dB, with −600 for zero."""
+    envelope = abs(values if values.dtype.kind in "fc" else values.astype(np.float32)).astype(np.float32)
+    return 20 * np.log10(np.maximum(envelope, np.float32(1e-30)))
+
+
+def require_linear(stack: xr.DataArray) -> None:
+    if stack.name == DECIBELS:
+        raise InputError("This is a B-mode image in dB. Use the IQ that it was made from.")

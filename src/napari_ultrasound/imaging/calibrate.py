@@ -1,0 +1,102 @@
+"""Supply or correct what a file says about itself."""
+
+from typing import Annotated
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from ..data.acquisition import Acquisition, acquisition_of
+from ..data.errors import InputError
+from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack, with_frame_rate
+from ..data.stage import Listed, Numbers, Progress, Settings, silent, stage
+
+
+class Calibration(Settings):
+    """An empty setting keeps what the file says."""
+
+    pixel_z_mm: float | None = Field(None, gt=0, le=100, title="Pixel depth (mm)", description="Along z.")
+    pixel_x_mm: float | None = Field(None, gt=0, le=100, title="Pixel width (mm)", description="Along x.")
+    frame_rate_hz: float | None = Field(
+        None, gt=0, le=1e6, title="Frame rate (Hz)", description="Compounded frames a second."
+    )
+    frequency_mhz: float | None = Field(
+        None, ge=0.1, le=200, title="Frequency (MHz)", description="Centre frequency of the pulse."
+    )
+    sound_speed_m_s: float | None = Field(
+        None, ge=300, le=7000, title="Sound speed (m/s)", description="1540 unless the file says otherwise."
+    )
+    axes: Annotated[tuple[str, ...], Listed] | None = Field(
+        None, title="Axis order", description="The file's axes in stored order, such as: z, x, time."
+    )
+    sampling_mhz: float | None = Field(
+        None, gt=0, le=2000, title="Sampling (MHz)", description="Channel data: samples a microsecond."
+    )
+    pitch_mm: float | None = Field(
+        None, gt=0, le=10, title="Pitch (mm)", description="Channel data: distance between elements."
+    )
+    angles_deg: Numbers | None = Field(
+        None, title="Angles (°)", description="Channel data: the plane waves' angles, such as: -4, 0, 4."
+    )
+
+
+@stage("calibrate", "Calibration", "channels", "images")
+def calibrate(
+    stack: xr.DataArray, settings: Calibration = Calibration(), progress: Progress = silent
+) -> xr.DataArray:
+    """Supply or correct the pixel size, frame rate, frequency, sound speed and axis order.
+
+    A grid that the file gives in wavelengths follows a corrected frequency or sound speed.
+    """
+    if settings.axes:
+        stack = _rename_axes(stack, [name.lower() for name in settings.axes])
+    before = acquisition_of(stack)
+    after = before.changed(**settings.model_dump(include=set(Acquisition.model_fields), exclude_none=True))
+    pixel = (settings.pixel_z_mm, settings.pixel_x_mm)
+    if is_channel_data(stack):
+        if any(pixel):
+            raise InputError("Channel data has no pixels yet. Choose the grid when compounding.")
+    else:
+        grid = _follow_wavelength(grid_of(stack), before, after)
+        if any(pixel):
+            grid, after = _resize(grid, pixel), after.changed(grid_wavelengths=None)
+        stack = stack.assign_coords(grid.coords())
+    if settings.frame_rate_hz:
+        stack = with_frame_rate(stack, settings.frame_rate_hz)
+    return stack.assign_attrs(acquisition=after.model_dump(mode="json"))
+
+
+def _rename_axes(stack: xr.DataArray, axes: list[str]) -> xr.DataArray:
+    stored = stack.attrs.get("stored_axes", [])
+    as_stored = stack.transpose(*stored) if set(stored) == set(stack.dims) else stack
+    if axes == list(as_stored.dims):
+        return stack
+    grid = None if is_channel_data(stack) or stack["z"].attrs.get("units") != "mm" else grid_of(stack)
+    renamed = make_stack(
+        as_stored.data,
+        axes,
+        pixel_mm=grid.step if grid else None,
+        origin_mm=grid.origin if grid else (0, 0),
+        frame_rate_hz=frame_rate_of(stack),
+    )
+    return renamed.assign_attrs(stack.attrs | {"stored_axes": axes})
+
+
+def _follow_wavelength(grid: Grid, before: Acquisition, after: Acquisition) -> Grid:
+    if after.grid_wavelengths is None or after.wavelength_mm is None:
+        return grid
+    origin, step = np.array(grid.origin), np.array(grid.step)
+    if grid.unit == "mm" and before.wavelength_mm:
+        origin, step = origin / before.wavelength_mm, step / before.wavelength_mm
+    else:
+        first, pixel = np.reshape(after.grid_wavelengths, (2, 2))
+        origin, step = first + origin * pixel, step * pixel
+    wavelength = after.wavelength_mm
+    return Grid(shape=grid.shape, origin=tuple(origin * wavelength), step=tuple(step * wavelength), unit="mm")
+
+
+def _resize(grid: Grid, pixel: tuple[float | None, float | None]) -> Grid:
+    if grid.unit == "px" and not all(pixel):
+        raise InputError("Give both the pixel depth and the pixel width: the file has neither.")
+    step = np.array([new or old for new, old in zip(pixel, grid.step)])
+    return Grid(shape=grid.shape, origin=tuple(step / grid.step * grid.origin), step=tuple(step), unit="mm")

@@ -1,0 +1,82 @@
+"""The SRUSnet paper's seven imaging modes, from its four basis pulses."""
+
+from typing import Annotated
+
+import numpy as np
+import xarray as xr
+from pydantic import Field, field_validator
+
+from ..data.blocks import working_type
+from ..data.errors import InputError
+from ..data.stage import Listed, Progress, Settings, silent, stage
+from .bmode import require_linear
+
+#: The paper's firing order, with each pulse's amplitude.
+BASIS = {"half_a": 0.5, "full": 1.0, "inverted": -1.0, "half_b": 0.5}
+MODES: dict[str, dict[str, float]] = {
+    "B-mode": {"full": 1},
+    # The paper takes the magnitude here, which would leave the clutter filter without the phase.
+    "B-mode-i": {"inverted": -1},
+    "B-mode-ii": {"half_a": 2},
+    "B-mode-iii": {"half_b": 2},
+    "PI-2": {"full": 1, "inverted": 1},
+    "AM-2": {"full": 1, "half_a": -2},
+    "AMPI-3": {"inverted": 1, "half_a": 1, "half_b": 1},
+}
+
+
+class Pulses(Settings):
+    pulse_order: Annotated[tuple[str, ...], Listed] = Field(
+        tuple(BASIS), title="Pulse order", description=f"As recorded. The names are {', '.join(BASIS)}."
+    )
+    modes: Annotated[tuple[str, ...], Listed] | None = Field(
+        None, title="Modes", description=f"Any of {', '.join(MODES)}. Auto: all that the pulses allow."
+    )
+
+    @field_validator("pulse_order")
+    @classmethod
+    def _known_pulses(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return _spelled(names, list(BASIS))
+
+    @field_validator("modes")
+    @classmethod
+    def _known_modes(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return names and _spelled(names, list(MODES))
+
+
+def _spelled(names: tuple[str, ...], known: list[str]) -> tuple[str, ...]:
+    spelling = {name.lower(): name for name in known}
+    given = [name.lower() for name in names]
+    if not set(given) <= set(spelling) or len(set(given)) != len(given):
+        raise ValueError(f"choose from {', '.join(known)}, each at most once")
+    return tuple(spelling[name] for name in given)
+
+
+@stage("pulses", "Contrast pulses", "images", "channels")
+def combine_pulses(stack: xr.DataArray, settings: Pulses = Pulses(), progress: Progress = silent) -> xr.DataArray:
+    """Combine the basis pulses into PI-2, AM-2, AMPI-3 and four B-modes, along the pulse axis.
+
+    A recording that names its own pulses is taken at its word, unless another order is set.
+    """
+    require_linear(stack)
+    if not has_basis_pulses(stack):
+        raise InputError("This needs a pulse axis of basis pulses. If there is one, name it under Calibration.")
+    order = list(settings.pulse_order)
+    if "pulse" in stack.coords and set(stack["pulse"].values) <= set(BASIS) and order == list(BASIS):
+        order = list(stack["pulse"].values)
+    if len(order) != stack.sizes["pulse"]:
+        raise InputError(f"The pulse order names {len(order)} pulses, but there are {stack.sizes['pulse']}.")
+    if stack.dtype.kind != "c" and stack.name != "rf" and stack.min() >= 0:
+        raise InputError("Pulses cancel by their phase, which these envelope images have lost. Use IQ or RF.")
+    possible = [mode for mode, weights in MODES.items() if set(weights) <= set(order)]
+    modes = list(settings.modes or possible)
+    if lacking := [mode for mode in modes if mode not in possible]:
+        raise InputError(f"{lacking[0]} needs the pulses {', '.join(MODES[lacking[0]])}.")
+    weights = np.array([[MODES[mode].get(pulse, 0) for pulse in order] for mode in modes], np.float32)
+    values = np.tensordot(weights, stack.data.astype(working_type(stack), copy=False), axes=1)
+    coords = {dim: stack[dim] for dim in stack.dims[1:] if dim in stack.coords}
+    return xr.DataArray(values, dims=stack.dims, coords=coords | {"pulse": modes}, name=stack.name)
+
+
+def has_basis_pulses(stack: xr.DataArray) -> bool:
+    return "pulse" in stack.dims and not set(stack["pulse"].values) & set(MODES)

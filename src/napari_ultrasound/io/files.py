@@ -1,0 +1,92 @@
+"""Open or save any supported file."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from ..data.errors import InputError, explain, naming
+from ..data.stage import Data
+from . import bare, frames, hdf5, localizations, mat, must, pala, tiff, zarr_store
+from .atomic import atomic
+
+#: Each returns what it recognises among a MAT file's variables, or nothing.
+MAT_LAYOUTS = (must.read, pala.read)
+
+
+def _read_mat(path: Path) -> Mapping[str, Data]:
+    variables = mat.variables(path)
+    recognised = (found for layout in MAT_LAYOUTS if (found := layout(variables, path)))
+    return next(recognised, None) or bare.stacks(variables, time_last=True)
+
+
+def _read_hdf5(path: Path) -> Mapping[str, Data]:
+    return bare.stacks(hdf5.datasets(path), time_last=False)
+
+
+READERS: dict[str, Callable[[Path], Mapping[str, Data]]] = {
+    ".mat": _read_mat,
+    ".npy": bare.read_npy,
+    ".h5": _read_hdf5,
+    ".hdf5": _read_hdf5,
+    ".zarr": zarr_store.read,
+    ".csv": localizations.read,
+    **dict.fromkeys(frames.TIFFS + frames.PICTURES, frames.read_picture),
+}
+
+
+def read_all(path: str | Path) -> dict[str, Data]:
+    """Everything that a file or a folder of frames holds, by name. Large stacks are read lazily."""
+    path = Path(path)
+    with naming(path):
+        if not path.exists():
+            raise InputError("There is no such file or folder.")
+        reader = READERS.get(path.suffix.lower(), frames.read_folder if path.is_dir() else None)
+        if reader is None:
+            raise InputError(f"This type of file cannot be opened. Those that can: {' '.join(READERS)}.")
+        if path.is_file() and path.stat().st_size == 0:
+            raise InputError("The file is empty.")
+        try:
+            found = reader(path)
+        except InputError:
+            raise
+        except Exception as error:  # Each format's library has its own ways to fail on a damaged file.
+            raise InputError(f"It is damaged or not what its name says ({explain(error)}).") from error
+    for data in found.values():
+        data.attrs = {"inputs": [path.resolve().name]} | data.attrs | {"source_paths": [str(path.resolve())]}
+    return dict(found)
+
+
+def read(path: str | Path, array: str | None = None) -> Data:
+    """The recording, image or table in a file.
+
+    Parameters
+    ----------
+    array
+        Which of several to read. Without it, a file in a known layout gives its first.
+    """
+    found = read_all(path)
+    first = next(iter(found.values()))
+    if array in found:
+        return found[array]
+    if array or (len(found) > 1 and first.attrs.get("bare")):
+        raise InputError(f"{path}: Name the array to read (--array): {', '.join(found)}.")
+    return first
+
+
+def save(data: Data, path: str | Path) -> None:
+    """Write a stack (.zarr, .tif, .ome.tif) or a table (.csv) with its recipe, whole or not at all."""
+    path = Path(path)
+    with naming(path):
+        writer = writer_for(data, path)
+        with atomic(path, data.attrs.get("source_paths", [])) as scratch:
+            writer(data, scratch)
+
+
+def writer_for(data: Data, path: Path) -> Callable[..., None]:
+    writers: dict[str, Callable[..., None]] = {".csv": localizations.write}
+    if not isinstance(data, pd.DataFrame):
+        writers = {".zarr": zarr_store.write, ".tif": tiff.write, ".tiff": tiff.write}
+    if path.suffix.lower() not in writers:
+        raise InputError(f"The name must end in {' or '.join(writers)}.")
+    return writers[path.suffix.lower()]

@@ -1,0 +1,121 @@
+"""CSV and Excel tables, as people save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from ..data.errors import InputError
+
+MAX_BYTES = 2**31
+#: The header is looked for among this many rows.
+TOP_ROWS = 200
+NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+MISSING = ["", "na", "n/a", "nan", "#n/a", "null", "none", "-", "–", "—", "."]
+
+
+def read_sheet(path: Path, sheet: str | None = None) -> pd.DataFrame:
+    """The cells under the header row, as stripped text, indexed by their line in the file."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"The table is past the limit of {MAX_BYTES // 2**30} GB.")
+    cells, separator = _excel(path, sheet) if path.suffix.lower() in (".xlsx", ".xlsm") else _text(path)
+    cells = cells.fillna("").apply(lambda column: column.str.strip())
+    cells.index = pd.RangeIndex(1, len(cells) + 1)
+    filled = cells != ""
+    cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
+    if cells.empty:
+        raise InputError("The table is empty.")
+    line = _header_line(cells.head(TOP_ROWS))
+    names = [name or f"column {index + 1}" for index, name in enumerate(cells.loc[line])]
+    table = cells.loc[line + 1 :].set_axis(names, axis=1)
+    table = table[(table != names).any(axis=1)]
+    table.attrs["separator"] = separator
+    return table
+
+
+def find_column(table: pd.DataFrame, name: str) -> str:
+    """The column of this name, whatever its letter case, spaces and underscores."""
+    names = list(table.columns)
+    matches = [n for n in names if n == name] or [n for n in names if _plain(n) == _plain(name)]
+    if len(matches) != 1:
+        problem = "Several columns are" if matches else "No column is"
+        raise InputError(f"{problem} named '{name}'. The columns are: {', '.join(names)}.")
+    return matches[0]
+
+
+def numbers(table: pd.DataFrame, name: str) -> pd.Series:
+    """A column as floats, with NaN for empty cells. Decimal commas are understood."""
+    text = table[find_column(table, name)]
+    text = text.mask(text.str.lower().isin(MISSING)).str.replace("−", "-")
+    commas = text[text.str.contains(",", regex=False, na=False)]
+    if len(commas):
+        grouped = commas.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").all()
+        if grouped and text.str.contains(".", regex=False, na=False).any():
+            text = text.str.replace(",", "")
+        elif grouped and table.attrs.get("separator") != ";":
+            raise InputError(
+                f"Line {commas.index[0]}: '{commas.iloc[0]}' in '{name}' could have a decimal comma or a "
+                "thousands separator. Save the table with decimal points."
+            )
+        else:
+            text = text.str.replace(",", ".")
+    values = pd.to_numeric(text, errors="coerce").astype(float)
+    if (wrong := text.notna() & ~(values.abs() < float("inf"))).any():
+        line = wrong.idxmax()
+        raise InputError(f"Line {line}: '{table.loc[line, find_column(table, name)]}' in '{name}' is not a number.")
+    return values
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula is quoted with an apostrophe."""
+    text = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    safe = table.assign(**{name: table[name].map(_as_text) for name in text})
+    safe.rename(columns=_as_text).to_csv(path, index=False, float_format="%.9g")
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_]+", "", name).casefold()
+
+
+def _excel(path: Path, sheet: str | None) -> tuple[pd.DataFrame, str]:
+    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
+    filled = {name: cells for name, cells in sheets.items() if not cells.empty}
+    if sheet not in filled and (sheet or len(filled) != 1):
+        raise InputError(f"Name the sheet to read. Those with data are: {', '.join(filled) or 'none'}.")
+    return filled[sheet or next(iter(filled))], ""
+
+
+def _text(path: Path) -> tuple[pd.DataFrame, str]:
+    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1).best()
+    if decoded is None:
+        raise InputError("This is not a text table.")
+    text = re.sub(r"\A\ufeff?(sep=.\s*?(?=[\r\n]))?", "", str(decoded))
+    top = text[: 2**16].splitlines()[:TOP_ROWS]
+
+    def agreement(separator: str) -> int:
+        widths = Counter(len(row) for row in csv.reader(top, delimiter=separator) if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    # On a tie the comma loses, as it may be a decimal sign.
+    separator = max("\t;|,", key=agreement)
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return pd.DataFrame(rows, dtype=str), separator
+
+
+def _header_line(top: pd.DataFrame) -> int:
+    """The first row that is nearly as full as the fullest: titles and notes fill only a cell or two."""
+    filled = (top != "").sum(axis=1)
+    numeric = top.map(lambda cell: bool(NUMBER.fullmatch(cell))).sum(axis=1)
+    usual = int(filled.mode().max())
+    line = int((filled >= max(usual - 1, min(usual, 2))).idxmax())
+    # Lines such as "Operator, AB" may stand above the header, set off by an empty row.
+    above_data = filled.loc[line : (numeric * 2 >= filled).loc[line:].idxmax()].index[:-1]
+    return int(above_data[-1]) if len(above_data) > 1 and filled[above_data[-1]] >= filled[line] else line

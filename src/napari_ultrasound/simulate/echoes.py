@@ -1,0 +1,139 @@
+"""Channel data from point scatterers, one frequency at a time.
+
+The model is two-dimensional, with single scattering: a strip element in a soft baffle sends and receives
+cos θ · sinc(k·w·sin θ / 2) · exp(−i·k·r) / √r.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+import xarray as xr
+from scipy.fft import next_fast_len
+
+from ..data.acquisition import Acquisition
+from ..data.stack import make_stack
+from .probe import Probe
+
+SPEED_MM_US = Acquisition().speed_mm_us
+#: Frequencies at which the echo is weaker than this are left out.
+NEGLIGIBLE = 0.004
+#: Directivity changes slowly with frequency, so this many frequencies share it.
+SHARED_DIRECTIVITY = 12
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Plane waves from a probe, recorded as RF at four samples a period."""
+
+    probe: Probe
+    angles_deg: tuple[float, ...]
+    top_mm: float
+    bottom_mm: float
+    attenuation_db_cm_mhz: float = 0.0
+
+    @property
+    def sampling_mhz(self) -> float:
+        return 4 * self.probe.frequency_mhz
+
+    @property
+    def start_us(self) -> float:
+        return max(2 * self.top_mm / SPEED_MM_US - 4 / self.probe.frequency_mhz, 0)
+
+    @cached_property
+    def delays_us(self) -> np.ndarray:
+        """(element, angle); the first element to fire does so at time zero."""
+        delays = np.outer(self.probe.x_mm, np.sin(np.radians(self.angles_deg))) / SPEED_MM_US
+        return delays - delays.min(axis=0)
+
+    @cached_property
+    def samples(self) -> int:
+        """Enough for the bottom's echo to reach the farthest element, so that nothing wraps round."""
+        path_mm = self.bottom_mm + np.hypot(self.bottom_mm, np.ptp(self.probe.x_mm))
+        end_us = path_mm / SPEED_MM_US + self.delays_us.max() + 4 / self.probe.frequency_mhz
+        return next_fast_len(int((end_us - self.start_us) * self.sampling_mhz), real=True)
+
+    @cached_property
+    def band(self) -> slice:
+        response = abs(self.probe.response(np.fft.rfftfreq(self.samples, 1 / self.sampling_mhz)))
+        strong = np.flatnonzero(response[:-1] > NEGLIGIBLE)
+        return slice(max(strong[0], 1), strong[-1] + 1)
+
+    @property
+    def frequencies_mhz(self) -> np.ndarray:
+        return np.fft.rfftfreq(self.samples, 1 / self.sampling_mhz)[self.band]
+
+    def channel_data(self, rf: np.ndarray, slow: Sequence[str], frame_rate_hz: float | None = None) -> xr.DataArray:
+        """RF (*slow, element, sample) as a stack."""
+        acquisition = Acquisition(
+            frequency_mhz=self.probe.frequency_mhz,
+            sampling_mhz=self.sampling_mhz,
+            pitch_mm=self.probe.pitch_mm,
+            start_us=self.start_us,
+            angles_deg=self.angles_deg,
+        )
+        stack = make_stack(rf, [*slow, "element", "sample"], frame_rate_hz=frame_rate_hz, acquisition=acquisition)
+        return stack.assign_attrs(simulated=True)
+
+
+def spectra(
+    scan: Scan, points_mm: np.ndarray, strengths: np.ndarray, firing: np.ndarray | None = None, device: str = "cpu"
+) -> torch.Tensor:
+    """Echo spectra (pulse, angle, frame, element, frequency).
+
+    Parameters
+    ----------
+    points_mm
+        (frame, scatterer, 2) positions as (z, x).
+    strengths
+        (frame, scatterer, pulse), real or complex.
+    firing
+        (element, pulse) weights on transmit. By default all elements fire.
+    """
+    probe, frequencies = scan.probe, scan.frequencies_mhz
+    z, x = torch.as_tensor(points_mm, dtype=torch.float64, device=device)[..., None].unbind(-2)
+    across = x - torch.as_tensor(probe.x_mm, device=device)
+    distance = torch.hypot(z, across).clamp(min=1e-3)
+    nepers = scan.attenuation_db_cm_mhz / 86.86
+    per_mhz = torch.complex(-nepers * distance, -2 * np.pi / SPEED_MM_US * distance)
+    advance = torch.exp(per_mhz * (frequencies[1] - frequencies[0])).to(torch.complex64)
+    wave = (torch.exp(per_mhz * frequencies[0]) * z / distance**1.5).to(torch.complex64)
+    slant = (across / distance * probe.fill * probe.pitch_mm / SPEED_MM_US).float()
+    sent = np.exp(-2j * np.pi * frequencies[:, None, None] * scan.delays_us)[:, :, None]
+    sent = sent * (1 if firing is None else firing[:, :, None])
+    transmit = torch.as_tensor(sent, dtype=torch.complex64, device=device)
+    scattered = torch.as_tensor(strengths, device=device).to(torch.complex64)[..., None]
+    received, leap = [], _power(advance, SHARED_DIRECTIVITY)
+    for first in range(0, len(frequencies), SHARED_DIRECTIVITY):
+        shared = frequencies[first : first + SHARED_DIRECTIVITY]
+        field = wave * torch.sinc(slant * shared.mean())
+        for weights in transmit[first : first + SHARED_DIRECTIVITY]:
+            incident = (field @ weights.flatten(1)).unflatten(-1, weights.shape[1:])
+            echoes = incident * scattered
+            received.append((field.mT @ echoes.flatten(2)).unflatten(-1, echoes.shape[2:]))
+            field *= advance
+        wave *= leap
+    response = probe.response(frequencies) * np.exp(2j * np.pi * frequencies * scan.start_us)
+    result = torch.stack(received, -1).permute(2, 3, 0, 1, 4)
+    return result * torch.as_tensor(response, dtype=torch.complex64, device=device)
+
+
+def _power(base: torch.Tensor, exponent: int) -> torch.Tensor:
+    """By squaring: torch's complex power goes through a logarithm, which is far slower."""
+    if exponent == 1:
+        return base
+    half = _power(base * base, exponent // 2)
+    return half * base if exponent % 2 else half
+
+
+def to_rf(scan: Scan, spectrum: torch.Tensor) -> np.ndarray:
+    """(..., frequency) spectra as (..., sample) RF."""
+    return torch.fft.irfft(torch.nn.functional.pad(spectrum, (scan.band.start, 0)), scan.samples).cpu().numpy()
+
+
+def still_scene(scan: Scan, points_mm: np.ndarray, strengths: np.ndarray) -> xr.DataArray:
+    """One frame of channel data from scatterers (n, 2) at (z, x)."""
+    rf = to_rf(scan, spectra(scan, points_mm[None], strengths[None, :, None]))
+    return scan.channel_data(rf[0, :, 0], ["angle"])

@@ -1,0 +1,56 @@
+"""The sample recordings, simulated on demand and the same every time."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..imaging.compound import Compounding, compound
+from .probe import L11_4V
+from .vessels import Vessel, reverse, vessel_tree
+
+PAPER_ANGLES = (-4.0, -2.0, 0.0, 2.0, 4.0)
+WIRES_MM = np.array([[10.0, 0.0], [15.0, -4.0], [15.0, 4.0], [20.0, 0.0], [24.0, -1.0], [24.0, 1.0]])
+
+
+def _artery_and_vein() -> list[Vessel]:
+    rng = np.random.default_rng(3)
+    artery = vessel_tree(rng, np.array([8.0, -4.5]), 0.75, 3.4, radius=0.1, speed=0.2, forks=3, bend=0.3)
+    vein = vessel_tree(rng, np.array([18.0, 4.5]), 3.9, 3.4, radius=0.12, speed=0.15, forks=3, bend=0.3)
+    return artery + [reverse(vessel) for vessel in vein]
+
+
+def bubble_channels(frames: int, bubbles: int, four_pulses: bool, angles: tuple[float, ...] = PAPER_ANGLES) -> tuple[xr.DataArray, pd.DataFrame]:
+    """Channel data of an artery and a vein in pulsing tissue, and the truth."""
+    from .contrast import Phantom, record
+    from .echoes import Scan
+
+    scan = Scan(replace(L11_4V, elements=48), angles, top_mm=8, bottom_mm=18)
+    heartbeat = 0.004 * np.sin(2 * np.pi * 5 * np.arange(frames) / 200)
+    noise_db = -16 if four_pulses else -8
+    phantom = Phantom(_artery_and_vein(), bubbles, frames, noise_db=noise_db, motion_mm=heartbeat, four_pulses=four_pulses)
+    return record(scan, phantom)
+
+
+def bubbles(frames: int = 600) -> xr.DataArray:
+    """Microbubbles in vessels (beamformed IQ)"""
+    channels = bubble_channels(frames, 20, four_pulses=False, angles=(-4.0, 0.0, 4.0))[0]
+    images = compound(channels, Compounding(top_mm=8, bottom_mm=18, left_mm=-6, right_mm=6))
+    return images.assign_attrs(history=[])
+
+
+def four_pulses(frames: int = 100) -> xr.DataArray:
+    """Four pulses, five angles (channel data)"""
+    return bubble_channels(frames, 14, four_pulses=True)[0]
+
+
+def wires() -> xr.DataArray:
+    """Wire targets (channel data)"""
+    from .echoes import Scan, still_scene
+
+    return still_scene(Scan(L11_4V, PAPER_ANGLES, top_mm=6, bottom_mm=27), WIRES_MM, np.ones(len(WIRES_MM)))
+
+
+SAMPLES: dict[str, Callable[[], xr.DataArray]] = {"bubbles": bubbles, "four-pulses": four_pulses, "wires": wires}

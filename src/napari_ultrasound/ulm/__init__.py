@@ -1,0 +1,1 @@
+"""From contrast images to super-resolution maps."""
