@@ -32,3 +32,16 @@ def naming(source: object) -> Iterator[None]:
     except (InputError, ValidationError) as error:
         message = explain(error)
         raise InputError(message if str(source) in message else f"{source}: {message}") from error
+
+
+@contextmanager
+def damage_explained() -> Iterator[None]:
+    """Each format's library has its own ways to fail on a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValidationError, MemoryError, PermissionError) as error:
+        raise InputError(explain(error)) from error
+    except Exception as error:
+        raise InputError(f"It is damaged or not what its name says ({explain(error)}).") from error

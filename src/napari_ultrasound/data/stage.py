@@ -15,6 +15,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 from pydantic.fields import FieldInfo
 
 from .errors import InputError
+from .report import Report
 from .stack import is_channel_data
 
 Data = xr.DataArray | pd.DataFrame
@@ -66,13 +67,17 @@ class Stage:
     title: str
     takes: tuple[Kind, ...]
     settings: type[Settings]
-    run: Callable[..., Data]
+    run: Callable[..., Any]
 
     @property
     def other_inputs(self) -> list[str]:
         """The function's keyword-only parameters: further stacks that it needs."""
         parameters = inspect.signature(self.run).parameters.values()
         return [p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.default is p.empty]
+
+    @property
+    def measures(self) -> bool:
+        return inspect.signature(self.run).return_annotation is Report
 
     @property
     def summary(self) -> str:
@@ -86,28 +91,30 @@ def stage(name: str, title: str, *takes: Kind) -> Callable[[Function], Function]
         signature = inspect.signature(function)
 
         @functools.wraps(function)
-        def run(*args: Any, **kwargs: Any) -> Data:
+        def run(*args: Any, **kwargs: Any) -> Data | Report:
             call = signature.bind(*args, **kwargs)
             call.apply_defaults()
             data, settings = call.args[:2]
             if kind_of(data) not in takes:
                 wanted = " or ".join(_DESCRIBED[kind] for kind in takes)
                 raise InputError(f"{title} needs {wanted}, not {_DESCRIBED[kind_of(data)]}.")
-            result = function(*call.args, **call.kwargs).copy(deep=False)
-            attrs = data.attrs | result.attrs
-            step = {"stage": name, "settings": settings.model_dump(mode="json")}
-            if found := attrs.pop("found", None):
-                step["found"] = found
-            inputs = [data, *(other for other in call.kwargs.values() if hasattr(other, "attrs"))]
-            sources = sorted({path for one in inputs for path in one.attrs.get("source_paths", [])})
-            result.attrs = attrs | {"history": [*history_of(data), step], "source_paths": sources}
-            return result
+            return _recorded(function(*call.args, **call.kwargs), name, settings, data, *call.kwargs.values())
 
         model = signature.parameters["settings"].annotation
         run.stage = Stage(name, title, takes, model, run)  # type: ignore[attr-defined]
         return cast(Function, run)
 
     return declare
+
+
+def _recorded(result: Data | Report, name: str, settings: Settings, data: Data, *others: Any) -> Data | Report:
+    result = result if isinstance(result, Report) else result.copy(deep=False)
+    attrs, step = data.attrs | result.attrs, {"stage": name, "settings": settings.model_dump(mode="json")}
+    if found := attrs.pop("found", None):
+        step["found"] = found
+    sources = {path for one in (data, *others) for path in getattr(one, "attrs", {}).get("source_paths", [])}
+    result.attrs = attrs | {"history": [*history_of(data), step], "source_paths": sorted(sources)}
+    return result
 
 
 def history_of(data: Data) -> list[dict[str, Any]]:

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..data.errors import InputError, explain, naming
+from ..data.errors import InputError, damage_explained, naming
+from ..data.report import Report
 from ..data.stage import Data
-from . import bare, frames, hdf5, localizations, mat, must, pala, tiff, zarr_store
+from . import bare, frames, hdf5, localizations, mat, must, pala, reports, tiff, zarr_store
 from .atomic import atomic
+from .metadata import write_recipe
 
 #: Each returns what it recognises among a MAT file's variables, or nothing.
 MAT_LAYOUTS = (must.read, pala.read)
@@ -33,6 +35,7 @@ READERS: dict[str, Callable[[Path], Mapping[str, Data]]] = {
     ".csv": localizations.read,
     **dict.fromkeys(frames.TIFFS + frames.PICTURES, frames.read_picture),
 }
+RECORDINGS = tuple(suffix for suffix in READERS if suffix != ".csv")
 
 
 def read_all(path: str | Path) -> dict[str, Data]:
@@ -46,15 +49,26 @@ def read_all(path: str | Path) -> dict[str, Data]:
             raise InputError(f"This type of file cannot be opened. Those that can: {' '.join(READERS)}.")
         if path.is_file() and path.stat().st_size == 0:
             raise InputError("The file is empty.")
-        try:
+        with damage_explained():
             found = reader(path)
-        except InputError:
-            raise
-        except Exception as error:  # Each format's library has its own ways to fail on a damaged file.
-            raise InputError(f"It is damaged or not what its name says ({explain(error)}).") from error
     for data in found.values():
         data.attrs = {"inputs": [path.resolve().name]} | data.attrs | {"source_paths": [str(path.resolve())]}
     return dict(found)
+
+
+def claims(path: Path) -> bool:
+    """Whether the content is ours. napari asks this of every file, also of those that it can read itself."""
+    if path.suffix.lower() == ".mat":
+        return True
+    try:
+        found = read_all(path)
+    except InputError:
+        return False
+    first = next(iter(found.values()))
+    if isinstance(first, pd.DataFrame):
+        return True
+    calibrated = "z" not in first.dims or first["z"].attrs["units"] == "mm"
+    return calibrated or first.ndim > 2 or first.dtype.kind == "c" or "history" in first.attrs
 
 
 def read(path: str | Path, array: str | None = None) -> Data:
@@ -74,8 +88,11 @@ def read(path: str | Path, array: str | None = None) -> Data:
     return first
 
 
-def save(data: Data, path: str | Path) -> None:
-    """Write a stack (.zarr, .tif, .ome.tif) or a table (.csv) with its recipe, whole or not at all."""
+def save(data: Data | Report, path: str | Path) -> None:
+    """Write a result with its recipe, whole or not at all.
+
+    Stacks go to .zarr, .tif or .ome.tif, tables to .csv, and reports to .csv, .json, .png, .svg or .html.
+    """
     path = Path(path)
     with naming(path):
         writer = writer_for(data, path)
@@ -83,10 +100,13 @@ def save(data: Data, path: str | Path) -> None:
             writer(data, scratch)
 
 
-def writer_for(data: Data, path: Path) -> Callable[..., None]:
+def writer_for(data: Data | Report, path: Path) -> Callable[..., None]:
     writers: dict[str, Callable[..., None]] = {".csv": localizations.write}
-    if not isinstance(data, pd.DataFrame):
+    if isinstance(data, Report):
+        writers = reports.WRITERS
+    elif not isinstance(data, pd.DataFrame):
         writers = {".zarr": zarr_store.write, ".tif": tiff.write, ".tiff": tiff.write}
+    writers = writers | {".yaml": write_recipe}
     if path.suffix.lower() not in writers:
         raise InputError(f"The name must end in {' or '.join(writers)}.")
     return writers[path.suffix.lower()]

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from natsort import natsorted, ns
 
-from ..data.errors import InputError, naming
+from ..data.errors import InputError, damage_explained, naming
 from ..data.stack import grid_of, make_stack
 from . import tiff
 from .lazy import open_array
@@ -42,8 +42,15 @@ def read_folder(folder: Path) -> dict[str, xr.DataArray]:
     return {"frames": make_stack(values, ["time", "z", "x"], pixel_mm=pixel, origin_mm=grid.origin)}
 
 
+def is_frame_folder(folder: Path) -> bool:
+    """Whether its pictures are single frames, rather than stacks."""
+    first = files_in(folder, TIFFS + PICTURES)[0]
+    with naming(first), damage_explained():
+        return next(iter(read_picture(first).values())).ndim == 2
+
+
 def _frame(path: Path) -> xr.DataArray:
-    with naming(path.name):
+    with naming(path.name), damage_explained():
         frame = next(iter(read_picture(path).values()))
         if frame.ndim != 2:
             raise InputError("It holds a stack, not one frame. Open it by itself.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.errors import InputError
+from ..data.errors import InputError, damage_explained
 from ..data.stack import MAX_VALUES
 
 EAGER_BYTES = 2**28
@@ -26,7 +26,8 @@ class _Stored:
         return len(self.shape)
 
     def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
-        return self.read(index)
+        with damage_explained():
+            return self.read(index)
 
 
 def open_array(read: Callable[[tuple], np.ndarray], shape: Sequence[int], dtype: Any, time_axis: int = 0) -> Any:

@@ -7,12 +7,13 @@ from typing import Any
 import yaml
 
 from ..data.errors import InputError
+from ..data.report import Report
 from ..data.stage import Data
 
 FORMAT = 1
 KEY = "napari_ultrasound"
 #: Full paths guard the inputs while we run, but would leak a user's folders into what they share.
-NOT_STORED = ("source_paths", "stored_axes", "history", "inputs", "bare")
+NOT_STORED = ("source_paths", "stored_axes", "history", "inputs", "bare", "motion")
 
 
 def software() -> str:
@@ -22,7 +23,7 @@ def software() -> str:
         return "napari-ultrasound"
 
 
-def record_of(data: Data) -> dict[str, Any]:
+def record_of(data: Data | Report) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "software": software(),
@@ -40,7 +41,7 @@ def attrs_from(record: Any) -> dict[str, Any]:
     return {**record.get("data", {}), "inputs": record.get("inputs", []), "history": record["steps"]}
 
 
-def write_recipe(data: Data, path: Path) -> None:
+def write_recipe(data: Data | Report, path: Path) -> None:
     path.write_text(yaml.safe_dump(record_of(data), sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 

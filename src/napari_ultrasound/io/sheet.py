@@ -70,11 +70,12 @@ def numbers(table: pd.DataFrame, name: str) -> pd.Series:
     return values
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, path: Path, append: bool = False) -> None:
     """Text that a spreadsheet would run as a formula is quoted with an apostrophe."""
     text = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
     safe = table.assign(**{name: table[name].map(_as_text) for name in text})
-    safe.rename(columns=_as_text).to_csv(path, index=False, float_format="%.9g")
+    follows = append and path.exists()
+    safe.rename(columns=_as_text).to_csv(path, index=False, float_format="%.9g", mode="a" if follows else "w", header=not follows)
 
 
 def _as_text(cell: object) -> object:

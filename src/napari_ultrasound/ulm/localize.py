@@ -60,7 +60,8 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
     table[["z", "x"]] = grid.to_world(table[["z", "x"]].to_numpy())
     table = table.rename(columns={"z": f"z_{grid.unit}", "x": f"x_{grid.unit}"})
     psf = np.median(sizes, axis=0).round(3).tolist()
-    return with_attrs(table, table_attrs(stack) | {"psf_px": psf, "found": {"psf_px": psf}})
+    modes = {"modes": [str(mode) for mode in stack["pulse"].values]} if "pulse" in stack.dims else {}
+    return with_attrs(table, table_attrs(stack) | modes | {"psf_px": psf, "found": {"psf_px": psf}})
 
 
 def _find(

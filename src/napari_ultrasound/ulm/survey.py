@@ -102,6 +102,9 @@ def _width(contrast: np.ndarray, time: np.ndarray, along: np.ndarray, across: np
     after, before = (np.clip(along + sign * distances, 0, contrast.shape[1] - 1) for sign in (1, -1))
     ratios = contrast[time, after, across] * contrast[time, before, across] / contrast[time, along, across] ** 2
     first = np.argmax(np.vstack([ratios[:-1] < 0.4, np.ones(len(time), bool)]), axis=0)
-    ratio = np.clip(ratios[first, np.arange(len(time))], 1e-4, 0.99)
+    ratio = ratios[first, np.arange(len(time))]
+    # A threshold cuts the flanks off faint bubbles, which then look too narrow.
+    whole = (ratio > 0) | ((ratio > 0).sum() < 5)
+    first, ratio = first[whole], np.clip(ratio[whole], 1e-4, 0.99)
     # Overlapping bubbles only ever look wider.
     return float(np.quantile((first + 1) / np.sqrt(-np.log(ratio)), 0.4) * FWHM_PER_SIGMA)

@@ -1,0 +1,1 @@
+src/napari_ultrasound/napari.yaml

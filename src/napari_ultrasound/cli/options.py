@@ -1,0 +1,58 @@
+"""Options from settings models, and what every command does around its work."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from ..data.drawn import drawn_shape
+from ..data.report import Report, as_text
+from ..data.stage import Progress, Settings, choices_of
+
+Model = TypeVar("Model", bound=Settings)
+PATH = click.Path(path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+array_option = click.option("--array", help="Which of the file's arrays or images to read.")
+
+
+def options_for(*models: type[Settings]) -> Callable[[Any], Any]:
+    """An option for each setting. Pydantic parses and checks them, and keeps the defaults."""
+
+    def decorate(command: Any) -> Any:
+        fields = {name: field for model in models for name, field in model.model_fields.items()}
+        for name, field in reversed(fields.items()):
+            flag = "--" + name.replace("_", "-")
+            default = "" if field.default is None or field.is_required() else f"  [default: {as_text(field.default)}]"
+            details: dict[str, Any] = {"metavar": "VALUE", "required": field.is_required()}
+            if choices := choices_of(field):
+                details = {"type": click.Choice(choices, case_sensitive=False)}
+            elif field.annotation is bool:
+                flag, details = f"{flag}/--no-{flag[2:]}", {"default": None}
+            elif drawn_shape(field) == "point":
+                details = {"nargs": 2, "metavar": "Z X"}
+            command = click.option(flag, name, help=f"{field.title}. {field.description}{default}", **details)(command)
+        return command
+
+    return decorate
+
+
+def settings_from(model: type[Model], options: dict[str, Any], base: Settings | None = None) -> Model:
+    given = {name: options[name] for name in model.model_fields if options.get(name) is not None}
+    return model(**(base.model_dump(exclude_unset=True) if base else {}) | given)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    from rich import console, progress
+
+    with progress.Progress(console=console.Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)
+
+
+def print_report(report: Report, as_json: bool) -> None:
+    click.echo(json.dumps(report.values) if as_json else "\n".join(report.lines()))

@@ -1,0 +1,63 @@
+"""A command for each stage."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import xarray as xr
+
+from ..data.errors import naming
+from ..data.report import Report
+from ..data.stack import is_channel_data
+from ..data.stage import Data, Settings, Stage
+from ..imaging.bmode import BMode, bmode
+from ..imaging.calibrate import Calibration, calibrate
+from ..io.atomic import refuse_inputs
+from ..io.files import read, save
+from ..io.frames import TIFFS
+from ..pipeline.describe import summarize
+from .options import PATH, array_option, json_option, options_for, print_report, progress_bar, settings_from
+
+
+def read_calibrated(path: Path, options: dict[str, Any], array: str | None = None) -> Data:
+    data, calibration = read(path, array), settings_from(Calibration, options)
+    with naming(path):
+        return data if calibration == Calibration() else calibrate(data, calibration)
+
+
+def write_result(result: Data | Report, output: Path, options: dict[str, Any]) -> None:
+    """TIFF cannot hold IQ, so it gets the B-mode image."""
+    is_iq = isinstance(result, xr.DataArray) and result.dtype.kind == "c" and not is_channel_data(result)
+    if is_iq and output.suffix.lower() in TIFFS:
+        result = bmode(result, settings_from(BMode, options))  # type: ignore[arg-type]
+    save(result, output)
+
+
+def command_for(stage: Stage) -> click.Command:
+    def run(file: Path, output: Path | None, array: str | None = None, **options: Any) -> None:
+        settings = settings_from(stage.settings, options)
+        if output:
+            refuse_inputs(output, [file])
+        data = read(file, array) if stage.settings is Calibration else read_calibrated(file, options, array)
+        others = {name: read_calibrated(options[name], options) for name in stage.other_inputs}
+        with naming(file), progress_bar(stage.title) as progress:
+            result = stage.run(data, settings, progress, **others)
+        if output:
+            write_result(result, output, options)
+        if isinstance(result, Report):
+            print_report(result, options["as_json"])
+        else:
+            click.echo(f"{output}: {summarize(result)}", err=True)
+
+    models: list[type[Settings]] = [stage.settings, *[BMode] * (stage.name == "compound")]
+    command: Any = run
+    if {"images", "channels"} & set(stage.takes) or "tissue" in stage.other_inputs:
+        command = options_for(*models, Calibration)(array_option(command))
+    else:
+        command = options_for(*models)(command)
+    for name in stage.other_inputs:
+        command = click.option(f"--{name}", type=PATH, required=True, help=f"The file with the {name}.")(command)
+    formats = "Ends in .csv, .json, .png, .svg or .html." if stage.measures else "Ends in .zarr, .ome.tif, .tif or .csv."
+    command = click.option("-o", "--output", type=PATH, required=not stage.measures, help=formats)(command)
+    command = click.argument("file", type=PATH)(json_option(command) if stage.measures else command)
+    return click.command(stage.name, help=stage.summary)(command)

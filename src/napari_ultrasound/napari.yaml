@@ -1,0 +1,155 @@
+name: napari-ultrasound
+display_name: Ultrasound
+contributions:
+  commands:
+    - id: napari-ultrasound.panel
+      python_name: napari_ultrasound.plugin.panel:Panel
+      title: Ultrasound
+    - id: napari-ultrasound.calibration
+      python_name: napari_ultrasound.plugin.calibration:Calibration
+      title: Calibration
+    - id: napari-ultrasound.compounding
+      python_name: napari_ultrasound.plugin.widgets:Compounding
+      title: Compounding
+    - id: napari-ultrasound.bmode
+      python_name: napari_ultrasound.plugin.widgets:BMode
+      title: B-mode
+    - id: napari-ultrasound.pulses
+      python_name: napari_ultrasound.plugin.widgets:ContrastPulses
+      title: Contrast pulses
+    - id: napari-ultrasound.declutter
+      python_name: napari_ultrasound.plugin.declutter:Declutter
+      title: SVD declutter
+    - id: napari-ultrasound.projection
+      python_name: napari_ultrasound.plugin.widgets:Projection
+      title: Power Doppler and MIP
+    - id: napari-ultrasound.localization
+      python_name: napari_ultrasound.plugin.widgets:Localization
+      title: Localization
+    - id: napari-ultrasound.motion
+      python_name: napari_ultrasound.plugin.widgets:MotionCorrection
+      title: Motion correction
+    - id: napari-ultrasound.density
+      python_name: napari_ultrasound.plugin.widgets:DensityMap
+      title: Density map
+    - id: napari-ultrasound.tracking
+      python_name: napari_ultrasound.plugin.widgets:Tracking
+      title: Tracking
+    - id: napari-ultrasound.flow
+      python_name: napari_ultrasound.plugin.widgets:FlowMaps
+      title: Flow maps
+    - id: napari-ultrasound.resolution
+      python_name: napari_ultrasound.plugin.widgets:Resolution
+      title: Resolution (FRC)
+    - id: napari-ultrasound.saturation
+      python_name: napari_ultrasound.plugin.widgets:Saturation
+      title: Saturation
+    - id: napari-ultrasound.vessel
+      python_name: napari_ultrasound.plugin.widgets:VesselProfile
+      title: Vessel profile
+    - id: napari-ultrasound.region
+      python_name: napari_ultrasound.plugin.widgets:Region
+      title: Vessels in a region
+    - id: napari-ultrasound.figure
+      python_name: napari_ultrasound.plugin.widgets:Figure
+      title: Figure
+    - id: napari-ultrasound.batch
+      python_name: napari_ultrasound.plugin.batch:Batch
+      title: Batch
+    - id: napari-ultrasound.save
+      python_name: napari_ultrasound.plugin.saving:Save
+      title: Save
+    - id: napari-ultrasound.read
+      python_name: napari_ultrasound.plugin.contributions:get_reader
+      title: Open ultrasound data
+    - id: napari-ultrasound.write_image
+      python_name: napari_ultrasound.plugin.contributions:write_image
+      title: Save ultrasound image
+    - id: napari-ultrasound.write_labels
+      python_name: napari_ultrasound.plugin.contributions:write_labels
+      title: Save ultrasound labels
+    - id: napari-ultrasound.write_points
+      python_name: napari_ultrasound.plugin.contributions:write_points
+      title: Save ultrasound points
+    - id: napari-ultrasound.write_tracks
+      python_name: napari_ultrasound.plugin.contributions:write_tracks
+      title: Save ultrasound tracks
+    - id: napari-ultrasound.sample_bubbles
+      python_name: napari_ultrasound.plugin.contributions:bubbles
+      title: Simulate microbubbles in vessels
+    - id: napari-ultrasound.sample_four_pulses
+      python_name: napari_ultrasound.plugin.contributions:four_pulses
+      title: Simulate four pulses, five angles (channel data)
+    - id: napari-ultrasound.sample_wires
+      python_name: napari_ultrasound.plugin.contributions:wires
+      title: Simulate wire targets (channel data)
+  widgets:
+    - command: napari-ultrasound.panel
+      display_name: Ultrasound
+    - command: napari-ultrasound.calibration
+      display_name: Calibration
+    - command: napari-ultrasound.compounding
+      display_name: Compounding
+    - command: napari-ultrasound.bmode
+      display_name: B-mode
+    - command: napari-ultrasound.pulses
+      display_name: Contrast pulses
+    - command: napari-ultrasound.declutter
+      display_name: SVD declutter
+    - command: napari-ultrasound.projection
+      display_name: Power Doppler and MIP
+    - command: napari-ultrasound.localization
+      display_name: Localization
+    - command: napari-ultrasound.motion
+      display_name: Motion correction
+    - command: napari-ultrasound.density
+      display_name: Density map
+    - command: napari-ultrasound.tracking
+      display_name: Tracking
+    - command: napari-ultrasound.flow
+      display_name: Flow maps
+    - command: napari-ultrasound.resolution
+      display_name: Resolution (FRC)
+    - command: napari-ultrasound.saturation
+      display_name: Saturation
+    - command: napari-ultrasound.vessel
+      display_name: Vessel profile
+    - command: napari-ultrasound.region
+      display_name: Vessels in a region
+    - command: napari-ultrasound.figure
+      display_name: Figure
+    - command: napari-ultrasound.batch
+      display_name: Batch
+    - command: napari-ultrasound.save
+      display_name: Save
+  readers:
+    - command: napari-ultrasound.read
+      accepts_directories: true
+      filename_patterns: ["*.mat", "*.npy", "*.h5", "*.hdf5", "*.zarr", "*.tif", "*.tiff", "*.csv"]
+  writers:
+    - command: napari-ultrasound.write_image
+      display_name: Ultrasound image
+      layer_types: [image]
+      filename_extensions: [.zarr, .ome.tif, .tif]
+    - command: napari-ultrasound.write_labels
+      display_name: Ultrasound labels
+      layer_types: [labels]
+      filename_extensions: [.tif, .ome.tif, .zarr]
+    - command: napari-ultrasound.write_points
+      display_name: Ultrasound points
+      layer_types: [points]
+      filename_extensions: [.csv]
+    - command: napari-ultrasound.write_tracks
+      display_name: Ultrasound tracks
+      layer_types: [tracks]
+      filename_extensions: [.csv]
+  sample_data:
+    - command: napari-ultrasound.sample_bubbles
+      key: bubbles
+      display_name: Microbubbles in vessels
+    - command: napari-ultrasound.sample_four_pulses
+      key: four-pulses
+      display_name: Four pulses, five angles (channel data)
+    - command: napari-ultrasound.sample_wires
+      key: wires
+      display_name: Wire targets (channel data)

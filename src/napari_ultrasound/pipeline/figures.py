@@ -1,0 +1,90 @@
+"""How each kind of image is coloured, on screen and in exported figures."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from ..data.errors import InputError
+from ..data.report import Report
+from ..data.stack import grid_of
+from ..data.stage import Progress, Settings, silent, stage
+from ..imaging.bmode import DECIBELS, bmode
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Look:
+    label: str
+    colormap: str
+    limits: tuple[float, float]
+    gamma: float = 1.0
+    #: Whether it is a map, to be laid over the anatomy.
+    overlay: bool = False
+
+
+def look_of(name: str, values: np.ndarray) -> Look:
+    """Colours for real values of the named quantity."""
+    finite = values[np.isfinite(values)].astype(float)
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+    top = float(np.quantile(abs(finite[finite != 0]), 0.99)) if finite.any() else 1.0
+    unit = "/".join(name.split("_")[-2:])
+    if name in ("density", "track_density"):
+        return Look("Tracks" if "track" in name else "Localizations", "hot", (0, top), 0.6, overlay=True)
+    if name.startswith("speed_"):
+        return Look(f"Speed ({unit})", "turbo", (0, top), overlay=True)
+    if name.startswith("axial_flow_"):
+        return Look(f"Axial velocity ({unit}), positive downwards", "coolwarm", (-top, top), overlay=True)
+    if name == "direction_deg":
+        return Look("Direction (°): 0 down, 90 right", "hsv", (-180, 180), overlay=True)
+    if name in ("power_doppler", "mip"):
+        return Look("Power Doppler" if name != "mip" else "Maximum intensity", "magma", (0, top), 0.6)
+    if name == "rf" and low < 0:
+        return Look("RF", "gray", (-top, top))
+    return Look("dB" if name == DECIBELS else "Intensity", "gray", (low, high if high > low else low + 1))
+
+
+class FigureStyle(Settings):
+    colour_max: float | None = Field(
+        None, title="Top of the colour key", description="Auto: the 99th percentile of the map."
+    )
+
+
+@stage("figure", "Figure", "images")
+def figure(image: xr.DataArray, settings: FigureStyle = FigureStyle(), progress: Progress = silent) -> Report:
+    """Draw a map or an image for publication, with a scale bar and a labelled colour key."""
+    if image.squeeze().ndim != 2:
+        raise InputError("A figure shows one image. Make a map or a projection first.")
+    image = bmode(image.squeeze()) if image.dtype.kind == "c" else image.squeeze()
+    grid, values = grid_of(image), np.asarray(image, float)
+    look = look_of(str(image.name), values)
+    low, high = look.limits
+    if settings.colour_max is not None:
+        low, high = -settings.colour_max if low == -high else low, settings.colour_max
+    if high <= low:
+        raise InputError(f"The top of the colour key must be above {low:g}.")
+
+    def draw(figure: "Figure") -> None:
+        from matplotlib.colors import PowerNorm
+
+        (top, left), (bottom, right) = grid.to_world(np.array([(0, 0), grid.shape]) - 0.5)
+        axes = figure.subplots()
+        shown = axes.imshow(values, look.colormap, PowerNorm(look.gamma, low, high), extent=(left, right, bottom, top))
+        axes.set(facecolor="black", xticks=[], yticks=[])
+        figure.colorbar(shown, label=look.label)
+        add_scale_bar(axes, right - left, grid.unit)
+
+    return Report(look.label, {}, draw=draw)
+
+
+def add_scale_bar(axes: Any, width: float, unit: str) -> None:
+    from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+
+    decade = 10 ** np.floor(np.log10(width / 4))
+    length = max(step * decade for step in (1, 2, 5) if step * decade <= width / 4)
+    label = f"{length:g} {unit}"
+    axes.add_artist(AnchoredSizeBar(axes.transData, length, label, "lower right", 0.5, color="white", frameon=False, size_vertical=width / 150))

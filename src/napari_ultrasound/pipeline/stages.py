@@ -1,0 +1,36 @@
+"""Every stage, in the order of use. Commands, widgets and recipes are all built from this list."""
+
+from ..data.stage import Stage, stage_of
+from ..imaging.bmode import bmode
+from ..imaging.calibrate import calibrate
+from ..imaging.compound import compound
+from ..imaging.pulses import combine_pulses
+from ..ulm.clutter import declutter, project
+from ..ulm.density import density_map
+from ..ulm.flow import flow_map
+from ..ulm.localize import localize
+from ..ulm.motion import correct_motion
+from ..ulm.quality import resolution, saturation
+from ..ulm.track import track
+from ..ulm.vessels import region_statistics, vessel_profile
+from .figures import figure
+
+_FUNCTIONS = (
+    calibrate,
+    compound,
+    bmode,
+    combine_pulses,
+    declutter,
+    project,
+    localize,
+    correct_motion,
+    density_map,
+    track,
+    flow_map,
+    resolution,
+    saturation,
+    vessel_profile,
+    region_statistics,
+    figure,
+)
+STAGES: dict[str, Stage] = {stage.name: stage for stage in map(stage_of, _FUNCTIONS)}

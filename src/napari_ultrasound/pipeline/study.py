@@ -1,0 +1,144 @@
+"""A whole ULM study: many blocks, in this process or on a Dask cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from ..data.errors import InputError, explain
+from ..data.stage import Progress, part, silent
+from ..io.files import RECORDINGS
+from ..io.frames import PICTURES, TIFFS, files_in, is_frame_folder
+from ..ulm.motion import resting_image
+from .block import UlmRecipe, load_block, open_recording, run_block, to_images
+from .totals import Totals
+
+CACHE = ".blocks"
+
+
+@dataclass
+class Study:
+    folder: Path
+    blocks: int
+    localizations: int
+    tracks: int
+    #: A sentence for each block that was left out, which names it.
+    failures: list[str]
+
+
+def run_ulm(
+    inputs: str | Path | Iterable[str | Path],
+    folder: str | Path,
+    recipe: UlmRecipe | None = None,
+    progress: Progress = silent,
+    *,
+    array: str | None = None,
+    scheduler: str | None = None,
+    on_map: Callable[[xr.DataArray], None] | None = None,
+) -> Study:
+    """Run the ULM chain over files, or a folder of them, and write tables, maps and a report.
+
+    Finished blocks are kept in the output folder, so an interrupted run resumes. A block that fails is
+    left out and named in the result.
+
+    Parameters
+    ----------
+    scheduler
+        The address of a Dask scheduler. Its workers must see the same paths. Without it, no port is opened.
+    on_map
+        Called with the density map so far, after each block.
+    """
+    paths, folder, recipe = find_blocks(inputs), Path(folder).resolve(), recipe or UlmRecipe()
+    if folder in paths or any(path.suffix == ".zarr" and folder.is_relative_to(path) for path in paths):
+        raise InputError(f"{folder} is an input. Choose another folder for the results.")
+    reference = _common_reference(paths, recipe, array)
+    work = partial(_attempt, recipe=recipe, cache=folder / CACHE, array=array, reference=reference)
+    running = partial(_scaled, progress, 0, 0.9)
+    outcomes = _on_cluster(work, paths, scheduler, running) if scheduler else _here(work, paths, running)
+    done: list[Path | str] = []
+    with closing(outcomes):
+        preview = None
+        for outcome in outcomes:
+            done.append(outcome)
+            if on_map and isinstance(outcome, Path):
+                density = recipe.run("map", load_block(outcome).corrected)
+                same_grid = preview is not None and preview.shape == density.shape
+                on_map(preview := density.copy(data=density.values + preview.values) if same_grid else density)  # type: ignore[union-attr]
+    if not any(isinstance(outcome, Path) for outcome in done):
+        with suppress(OSError):
+            folder.rmdir()
+        raise InputError("\n".join(map(str, done)))
+    totals = Totals(recipe, paths, done)
+    totals.write(folder, partial(_scaled, progress, 0.9, 1))
+    for stale in set((folder / CACHE).glob("*.npz")) - set(done):
+        stale.unlink()
+    return Study(folder, len(paths) - len(totals.failures), totals.localizations, totals.tracks, totals.failures)
+
+
+def find_blocks(inputs: str | Path | Iterable[str | Path]) -> list[Path]:
+    """A folder stands for the recordings in it, unless it is one recording itself."""
+    paths = []
+    for path in map(Path, [inputs] if isinstance(inputs, str | Path) else inputs):
+        found = files_in(path, RECORDINGS) if path.is_dir() and path.suffix.lower() != ".zarr" else []
+        found = [p for p in found if not p.name.endswith("_sequence.mat") and not p.name.startswith("metadata")]
+        only_pictures = all(p.suffix.lower() in TIFFS + PICTURES for p in found)
+        if only_pictures and found and is_frame_folder(path):
+            found = []
+        paths += [p.resolve() for p in found if only_pictures or p.suffix.lower() not in PICTURES] or [path.resolve()]
+    if not paths:
+        raise InputError("Give at least one recording.")
+    return list(dict.fromkeys(paths))
+
+
+def _scaled(progress: Progress, start: float, end: float, fraction: float) -> None:
+    progress(start + (end - start) * fraction)
+
+
+def _common_reference(paths: list[Path], recipe: UlmRecipe, array: str | None) -> np.ndarray | None:
+    """The resting frame of the first good block, to which all blocks are aligned."""
+    if len(paths) > 1 and recipe.changes("motion").get("motion") != "off":
+        for path in paths:
+            with suppress(InputError):
+                data = open_recording(path, recipe, array)
+                step = max(data.sizes.get("time", 1) // 48, 1)
+                return resting_image(to_images(data.isel(time=slice(None, None, step), missing_dims="ignore"), recipe))
+    return None
+
+
+def _attempt(path: Path, progress: Progress = silent, **options: object) -> Path | str:
+    try:
+        return run_block(path, progress=progress, **options)  # type: ignore[arg-type]
+    except InputError as error:
+        return explain(error)
+    except (OSError, MemoryError) as error:
+        return f"{path}: {explain(error)}"
+
+
+def _here(work: Callable[..., Path | str], paths: list[Path], progress: Progress) -> Iterator[Path | str]:
+    for index, path in enumerate(paths):
+        progress(index / len(paths))
+        yield work(path, part(progress, index, len(paths)))
+
+
+def _on_cluster(work: Callable[..., Path | str], paths: list[Path], address: str, progress: Progress) -> Iterator[Path | str]:
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=20, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}.") from error
+    with client:
+        for index, (path, future) in enumerate(zip(paths, client.map(work, paths, pure=False))):
+            while True:
+                progress(index / len(paths))
+                try:
+                    yield future.result(timeout=0.3)
+                except TimeoutError:
+                    continue
+                except KilledWorker:
+                    yield f"{path}: Every worker that tried it died, perhaps for lack of memory."
+                break

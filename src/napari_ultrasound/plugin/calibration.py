@@ -1,0 +1,52 @@
+"""The Calibration widget: what was read, and boxes to supply or correct it."""
+
+from contextlib import suppress
+from typing import Any
+
+from napari import Viewer
+from napari.layers import Layer
+
+from ..data.errors import InputError
+from ..data.stage import Settings
+from ..pipeline.describe import describe, summarize
+from .display import family_of, put, relatives
+from .form import to_text
+from .layers import from_layer, kind_of_layer
+from .stage_widget import StageWidget
+
+CHANNEL_ONLY = ("sampling_mhz", "pitch_mm", "angles_deg")
+IMAGE_ONLY = ("pixel_z_mm", "pixel_x_mm")
+
+
+class Calibration(StageWidget):
+    stage_name = "calibrate"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.run_button.text = "Apply"
+        self.input.changed.connect(self._show_facts)
+        self._show_facts()
+
+    def finish(self, source: Layer, settings: Settings, result: Any) -> None:
+        if source not in self.viewer.layers:
+            raise InputError("The layer was removed, so there is nothing to calibrate.")
+        layer = put(self.viewer, result, source.name, source)
+        self.input.value = layer
+        self.viewer.reset_view()
+        self._show_facts()
+        if len(relatives(self.viewer, family_of(layer))) > 1:
+            self.say(f"{summarize(result)} Layers made earlier keep the old calibration: run their steps again.")
+
+    def _show_facts(self) -> None:
+        """What the layer has stands in grey in each empty box."""
+        facts: dict[str, Any] = {}
+        layer = self.input.value
+        with suppress(InputError):
+            data = from_layer(self.input.layer)
+            facts = describe(data)
+            facts |= dict(zip(IMAGE_ONLY, facts["pixel_mm"] or ()))
+            self.say(summarize(data))
+        absent = IMAGE_ONLY if layer is not None and kind_of_layer(layer) == "channels" else CHANNEL_ONLY
+        for editor in self.form:
+            editor.value, editor.visible = "", editor.name not in absent
+            self.form.hint(editor.name, to_text(facts.get(editor.name)) or "unknown")

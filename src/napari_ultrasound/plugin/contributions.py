@@ -1,0 +1,55 @@
+"""What napari calls for File > Open, Save and Open Sample."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Layer
+
+from ..io.files import claims, read_all, save
+from ..simulate.samples import SAMPLES
+from .layers import LayerData, from_layer, to_layer
+
+
+def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
+    paths = [path] if isinstance(path, str) else path
+    return read_layers if all(claims(Path(one)) for one in paths) else None
+
+
+def read_layers(path: str | Path | list[str]) -> list[LayerData]:
+    layers = []
+    for one in path if isinstance(path, list) else [path]:
+        found = read_all(one)
+        for key, data in found.items():
+            stem = Path(one).stem
+            layers.append(to_layer(data, stem.removesuffix(".ome") + (f" {key}" if len(found) > 1 else "")))
+    return layers
+
+
+def _write(kind: str, path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    save(from_layer(Layer.create(data, attributes, kind)), path)
+    return [path]
+
+
+def write_image(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    return _write("image", path, data, attributes)
+
+
+def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    return _write("labels", path, data, attributes)
+
+
+def write_points(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    return _write("points", path, data, attributes)
+
+
+def write_tracks(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    return _write("tracks", path, data, attributes)
+
+
+def sample(name: str) -> list[LayerData]:
+    return [to_layer(SAMPLES[name](), name)]
+
+
+bubbles, four_pulses, wires = (partial(sample, name) for name in ("bubbles", "four-pulses", "wires"))

@@ -1,0 +1,109 @@
+"""Putting results into the viewer, in place of those of an earlier run."""
+
+import uuid
+import warnings
+from typing import Any
+from weakref import WeakValueDictionary
+
+from napari import Viewer
+from napari.layers import Image, Layer
+
+from ..data.stage import Data, last_step
+from ..imaging.pulses import BASIS, MODES
+from .layers import KEY, from_layer, to_layer
+
+FAMILY, ROLE = "ultrasound_family", "ultrasound_role"
+_naming_modes: WeakValueDictionary[int, Viewer] = WeakValueDictionary()
+
+
+def family_of(layer: Layer) -> tuple[str, str]:
+    """An identity and a name that a recording shares with all that is made from it."""
+    return layer.metadata.setdefault(FAMILY, (uuid.uuid4().hex, layer.name))
+
+
+def relatives(viewer: Viewer, family: tuple[str, str]) -> list[Layer]:
+    return [layer for layer in viewer.layers if layer.metadata.get(FAMILY) == family]
+
+
+def find(viewer: Viewer, family: tuple[str, str], role: str) -> Layer | None:
+    return next((layer for layer in relatives(viewer, family) if layer.metadata.get(ROLE) == role), None)
+
+
+def show(viewer: Viewer, data: Data, family: tuple[str, str], role: str) -> Layer:
+    """Add the data as the family's layer of this role, or update the one that there is."""
+    earlier = find(viewer, family, role)
+    layer = put(viewer, data, f"{family[1]} {role}".strip(), earlier)
+    layer.metadata.update({FAMILY: family, ROLE: role})
+    return layer
+
+
+def put(viewer: Viewer, data: Data, name: str, replacing: Layer | None = None) -> Layer:
+    values, options, kind = to_layer(data, name)
+    with warnings.catch_warnings():
+        # While one layer of a family is being recalibrated, the others' units disagree with it.
+        warnings.filterwarnings("ignore", "Inconsistent units")
+        if isinstance(replacing, Image) and kind == "image" and replacing.ndim == values.ndim:
+            _update(replacing, values, options)
+            return replacing
+        layer = Layer.create(values, options, kind)
+        position = len(viewer.layers)
+        if replacing is not None:
+            position, layer.name = viewer.layers.index(replacing), replacing.name
+            layer.metadata = replacing.metadata | layer.metadata
+            viewer.layers.remove(replacing)
+        viewer.layers.insert(position, layer)
+    return layer
+
+
+def _update(layer: Image, values: Any, options: dict[str, Any]) -> None:
+    layer.metadata.update(options["metadata"])
+    layer.data = values
+    for name in ("units", "scale", "translate", "axis_labels", "contrast_limits"):
+        setattr(layer, name, options[name])
+    layer.visible = True
+
+
+def bring_forward(viewer: Viewer, layer: Layer) -> None:
+    """Show a result with what it is read against, and hide the rest of its family."""
+    family = relatives(viewer, family_of(layer))
+    images = [other for other in family if isinstance(other, Image) and other is not layer and not _is_map(other)]
+    frames = [image for image in images if "time" in image.axis_labels and "sample" not in image.axis_labels]
+    backdrop = None
+    if _is_map(layer):
+        backdrop = next((image for image in frames if not last_step(from_layer(image), "declutter")), None)
+        layer.colorbar.visible = True
+    elif not isinstance(layer, Image):
+        backdrop = next(reversed(frames or images), None)
+    for other in family:
+        if KEY in other.metadata or isinstance(other, Image):
+            other.visible = other in (layer, backdrop)
+    if backdrop is not None:
+        # The anatomy is dimmed under a map, so that single vessels stand out.
+        backdrop.opacity = 0.35 if _is_map(layer) else 1
+    layer.opacity = 1
+    viewer.layers.selection.active = layer
+    viewer.canvas.overlays.scale_bar.visible = True
+    # Sliders that stand beyond the new layer's ends would leave the canvas blank.
+    for axis, (low, high) in zip(range(-layer.ndim, -2), layer.extent.world.T):
+        if isinstance(layer, Image) and not low <= viewer.dims.point[axis] <= high:
+            viewer.dims.set_point(axis, low)
+    if "pulse" in layer.axis_labels and _naming_modes.get(id(viewer)) is not viewer:
+        _naming_modes[id(viewer)] = viewer
+        viewer.dims.events.point.connect(lambda: _name_mode(viewer))
+    _name_mode(viewer)
+
+
+def _name_mode(viewer: Viewer) -> None:
+    """napari's sliders only count, so the canvas names the pulse mode on show."""
+    origins = (layer.metadata.get(KEY) for layer in reversed(viewer.layers) if layer.visible)
+    names = next((origin.labels["pulse"] for origin in origins if origin and "pulse" in origin.labels), [])
+    index = round(viewer.dims.point[-4]) if viewer.dims.ndim > 3 else -1
+    text = viewer.canvas.overlays.text
+    if names or text.text in (*MODES, *BASIS):
+        text.text, text.visible = str(names[index]) if 0 <= index < len(names) else "", True
+
+
+def _is_map(layer: Layer) -> bool:
+    origin = layer.metadata.get(KEY)
+    steps = origin.attrs.get("history", []) if origin else []
+    return isinstance(layer, Image) and any(step["stage"] in ("map", "flow") for step in steps)

@@ -1,0 +1,59 @@
+"""A plot inside a widget, and the view of a report."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from magicgui import widgets
+from matplotlib import rc_context
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+
+from ..data.report import Report
+from ..io.files import save
+from .task import Task, note
+
+
+class Plot(widgets.Container):
+    """Black on white in either theme, as it will be exported."""
+
+    def __init__(self, height: int = 230) -> None:
+        super().__init__(labels=False, visible=False)
+        self.figure = Figure(layout="constrained")
+        self.canvas = FigureCanvasQTAgg(self.figure)
+        self.canvas.setFixedHeight(height)
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().addWidget(self.canvas)
+
+    def paint(self, draw: Callable[[Figure], None] | None) -> None:
+        self.figure.clear()
+        self.visible = draw is not None
+        if draw is not None:
+            with rc_context({"font.size": 7, "text.parse_math": False, "lines.linewidth": 1.2}):
+                draw(self.figure)
+            self.canvas.draw_idle()
+
+
+class ReportView(widgets.Container):
+    def __init__(self, owner: Task) -> None:
+        self._owner, self.values, self.plot = owner, note(), Plot()
+        self.report: Report | None = None
+        self.export_button = widgets.PushButton(text="Export…", tooltip="As HTML, CSV, JSON, PNG or SVG.")
+        self.export_button.clicked.connect(self._ask)
+        super().__init__(widgets=[self.values, self.plot, self.export_button], labels=False, visible=False)
+        self.margins = (0, 0, 0, 0)
+
+    def present(self, report: Report | None) -> None:
+        self.report, self.visible = report, report is not None
+        if report is not None:
+            self.values.value = "\n".join(report.lines())
+            self.plot.paint(report.draw)
+
+    def export(self, path: str | Path) -> None:
+        if self.report is not None:
+            save(self.report, path)
+            self._owner.say(f"Saved {Path(path).name}.")
+
+    def _ask(self) -> None:
+        formats = "Page (*.html);;Table (*.csv);;Picture (*.png);;Drawing (*.svg);;Values (*.json)"
+        if path := widgets.show_file_dialog("w", "Export", "report.html", formats):
+            self._owner.attempt(lambda: self.export(str(path)))

@@ -1,0 +1,145 @@
+"""The base of every widget: work runs off the UI thread, with progress, cancel and plain errors."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from magicgui import widgets
+from napari import Viewer
+from napari.qt.threading import create_worker
+from qtpy.QtCore import QCoreApplication, Qt, QTimer
+from qtpy.QtWidgets import QSizePolicy
+
+from ..data.errors import InputError, explain
+from ..data.stage import Progress
+
+Work = Callable[[Progress], Any]
+
+
+class Cancelled(Exception):
+    pass
+
+
+def note(text: str = "") -> widgets.Label:
+    """A label that wraps, and shows users' file names as they are."""
+    label = widgets.Label(value=text)
+    label.native.setWordWrap(True)
+    label.native.setTextFormat(Qt.TextFormat.PlainText)
+    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
+    return label
+
+
+def row(*children: widgets.Widget, **options: Any) -> widgets.Container:
+    container = widgets.Container(widgets=children, layout="horizontal", labels=False, **options)
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+def rows(*children: widgets.Widget) -> widgets.Container:
+    container = widgets.Container(widgets=children)
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+class Job:
+    """What a worker thread and its widget share."""
+
+    fraction, cancelled = 0.0, False
+
+    def progress(self, fraction: float) -> None:
+        if self.cancelled:
+            raise Cancelled
+        self.fraction = fraction
+
+
+class Task(widgets.Container):
+    """Subclasses lay out their inputs and implement `prepare`."""
+
+    def __init__(self, viewer: Viewer, summary: str, action: str = "Run") -> None:
+        super().__init__(labels=False)
+        self.viewer = viewer
+        self.job: Job | None = None
+        self.summary, self.status = note(summary), note()
+        self.run_button = widgets.PushButton(text=action)
+        self.cancel_button = widgets.PushButton(text="Cancel", enabled=False)
+        self.bar = widgets.ProgressBar(min=0, max=100, visible=False)
+        self.run_button.clicked.connect(self.run)
+        self.cancel_button.clicked.connect(self.cancel)
+        self._timer = QTimer(self.native, interval=100)
+        self._timer.timeout.connect(self.tick)
+        self._closed = False
+        self.native.destroyed.connect(self._close)
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.cancel)
+        self.margins = (4, 4, 4, 4)
+
+    def lay_out(self, *inputs: widgets.Widget, below: tuple[widgets.Widget, ...] = ()) -> None:
+        self.extend([self.summary, *inputs, row(self.run_button, self.cancel_button), self.bar, self.status, *below])
+        self.native.layout().addStretch()
+
+    @property
+    def busy(self) -> bool:
+        return self.job is not None
+
+    def prepare(self) -> tuple[Work, Callable[[Any], None]]:
+        """Read the inputs. Gives the work for the thread, and what to do with its result."""
+        raise NotImplementedError
+
+    def run(self) -> None:
+        if not self.busy:
+            self.attempt(lambda: self.start(*self.prepare()))
+
+    def attempt(self, action: Callable[[], Any]) -> None:
+        try:
+            action()
+        except Exception as error:
+            self.fail(error)
+
+    def start(self, work: Work, finish: Callable[[Any], None]) -> None:
+        """Run the work, in place of any that is running."""
+        self.cancel()
+        job = self.job = Job()
+        self.say("Working…")
+        self._show_busy(True)
+        handlers = {"returned": lambda result: self._ended(job, lambda: finish(result))}
+        handlers["errored"] = lambda error: self._ended(job, lambda: self.fail(error))
+        create_worker(lambda: work(job.progress), _connect=handlers, _ignore_errors=True)
+
+    def cancel(self) -> None:
+        """The thread stops at its next report of progress, and whatever it gives is dropped."""
+        if self.job is not None:
+            self.job.cancelled, self.job = True, None
+            if not self._closed:
+                self._show_busy(False)
+                self.say("Cancelled.")
+
+    def tick(self) -> None:
+        if self.job is not None:
+            self.bar.value = int(100 * self.job.fraction)
+
+    def say(self, text: str, colour: str = "") -> None:
+        self.status.value = text
+        self.status.native.setStyleSheet(f"color: {colour}" if colour else "")
+
+    def fail(self, error: BaseException) -> None:
+        if not isinstance(error, InputError):
+            logging.getLogger(__name__).debug("Unexpected failure", exc_info=error)
+        self.say(explain(error), "#e5534b")
+
+    def _ended(self, job: Job, finish: Callable[[], None]) -> None:
+        if job is self.job:
+            self.tick()
+            self.job = None
+            self._show_busy(False)
+            self.say("")
+            self.attempt(finish)
+
+    def _show_busy(self, busy: bool) -> None:
+        self.run_button.enabled, self.cancel_button.enabled = not busy, busy
+        self.bar.value, self.bar.visible = 0, busy
+        self._timer.start() if busy else self._timer.stop()
+
+    def _close(self) -> None:
+        self._closed = True
+        self.cancel()
