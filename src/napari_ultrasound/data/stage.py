@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin
 
 import pandas as pd
 import xarray as xr
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
 from .errors import InputError
@@ -55,6 +55,13 @@ class Settings(BaseModel):
     """Base of every stage's settings. Each field has a title, a description and bounds."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+Device = Literal["auto", "cpu", "cuda", "mps"]
+
+
+def device_field() -> Any:
+    return Field("auto", title="Device", description="Auto takes a GPU if there is one.")
 
 
 def choices_of(field: FieldInfo) -> tuple[Any, ...]:

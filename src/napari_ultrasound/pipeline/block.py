@@ -18,6 +18,7 @@ from ..imaging.pulses import has_basis_pulses
 from ..io.atomic import atomic
 from ..io.files import read
 from ..io.metadata import attrs_from, record_of, software
+from ..ulm.clutter import Declutter
 from ..ulm.composite import count_once
 from ..ulm.motion import Trace
 from .recipe import Step
@@ -36,6 +37,9 @@ class UlmRecipe:
             if name is None:
                 raise InputError(f"{type(one).__name__} is not a step of the ULM chain.")
             self.settings[name] = one
+        network = self.settings["localize"].model_dump(include={"method", "preset"})
+        if network == {"method": "srusnet", "preset": "paper"} and not self.changes("declutter"):
+            self.settings["declutter"] = Declutter(filter="difference")
 
     @classmethod
     def from_steps(cls, steps: list[Step]) -> "UlmRecipe":

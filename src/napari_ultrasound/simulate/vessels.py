@@ -1,6 +1,7 @@
 """Vessel trees, and the bubbles that flow through them. Lengths are in any one unit."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -66,17 +67,17 @@ def reverse(vessel: Vessel) -> Vessel:
     return Vessel(vessel.centre[::-1], vessel.radius[::-1], vessel.speed[::-1])
 
 
-def flow(rng: np.random.Generator, vessels: list[Vessel], bubbles: int, frames: int, pulse: np.ndarray | float = 1.0) -> Flow:
-    """Laminar flow of a constant number of bubbles. `pulse` scales the speed in each frame."""
+def flow(rng: np.random.Generator, vessels: list[Vessel], bubbles: int, frames: int, pulse: np.ndarray | float = 1.0, laminar: bool = True) -> Flow:
+    """A constant number of bubbles. `pulse` scales the speed in each frame; laminar flow is slower at the wall."""
     beat = np.broadcast_to(pulse, frames)
-    clock, routes = np.cumsum(beat) - beat[0], [_timed(vessel) for vessel in vessels]
+    clock, routes = np.cumsum(beat) - beat[0], cache(lambda index: _timed(vessels[index]))
     points, speed = np.zeros((frames, bubbles, 2)), np.zeros((frames, bubbles))
     bubble, count = np.zeros((frames, bubbles), int), 0
     for slot in range(bubbles):
         start, done = 0, rng.random()
         while start < frames:
             index, lane = rng.integers(len(vessels)), rng.uniform(-0.85, 0.85)
-            vessel, (arrivals, normal), pace = vessels[index], routes[index], 1 - lane**2 * 0.7
+            vessel, (arrivals, normal), pace = vessels[index], routes(index), 1 - lane**2 * 0.7 * laminar
             travel = done * arrivals[-1] + (clock[start:] - clock[start]) * pace
             travel = travel[travel <= arrivals[-1]]
             rows, path = slice(start, start + len(travel)), vessel.centre + normal * lane * vessel.radius[:, None]

@@ -1,5 +1,6 @@
 """From decluttered frames to a table of bubble positions."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -10,10 +11,11 @@ from pydantic import Field
 from ..data.blocks import in_threads, load, series, split
 from ..data.errors import InputError
 from ..data.stack import grid_of
-from ..data.stage import Progress, Settings, part, silent, stage
+from ..data.stage import Device, Progress, Settings, device_field, last_step, part, silent, stage
 from ..data.table import table_attrs, with_attrs
 from ..imaging.bmode import require_linear
 from . import conventional
+from .clutter import Declutter, declutter
 from .survey import Survey, survey
 
 #: Values that one thread localizes at a time.
@@ -23,11 +25,19 @@ SURVEY_FRAMES = 1000
 
 
 class Localization(Settings):
-    method: Literal["gaussian", "radial", "correlation"] = Field(
-        "gaussian", title="Method", description="Correlation is the SRUSnet paper's reference method."
+    method: Literal["srusnet", "gaussian", "radial", "correlation"] = Field(
+        "srusnet", title="Method", description="Correlation is the SRUSnet paper's reference method."
     )
+    preset: Literal["default", "paper"] = Field(
+        "default", title="Preset", description="SRUSnet: ours, or the published one, which takes raw frames."
+    )
+    weights: Path | None = Field(None, title="Weights", description="SRUSnet: your own. Auto: the shipped ones.")
+    min_confidence: float = Field(
+        0.5, ge=0.1, le=1, title="Least confidence", description="SRUSnet: how likely a bubble must be."
+    )
+    device: Device = device_field()
     threshold_db: float = Field(
-        11.5, ge=0, le=80, title="Threshold (dB)", description="A bubble's least height over the noise at its depth."
+        11.5, ge=0, le=80, title="Threshold (dB)", description="Other methods: a bubble's least height over the noise."
     )
     psf_z_px: float | None = Field(
         None, ge=0.5, le=64, title="PSF depth (px)", description="Full width at half maximum. Auto: measured."
@@ -42,29 +52,54 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
     """Find each bubble in decluttered frames, to a fraction of a pixel.
 
     Gives a row a bubble and frame: ``frame``, ``z_mm``, ``x_mm`` (or ``z_px``, ``x_px``), ``snr_db``, and
-    ``mode`` if the stack has pulse modes.
+    ``mode`` if the stack has pulse modes. SRUSnet adds ``confidence`` and the position's standard
+    deviations, ``sigma_z_mm`` and ``sigma_x_mm``.
     """
     require_linear(stack)
     if "angle" in stack.dims:
         raise InputError("Compound the angles first.")
+    if settings.method == "srusnet" and settings.preset == "paper":
+        stack = _difference_filtered(stack)
     grid, tables, sizes = grid_of(stack), [], []
     runs = split(stack.sizes.get("time", 1), SURVEY_FRAMES)
     jobs = [(index, frames, run) for index, frames in series(stack) for run in runs]
+    find = _with_network if settings.method == "srusnet" else _conventionally
     for done, (index, frames, run) in enumerate(jobs):
         measured = survey(frames[run])
         fwhm = np.array([settings.psf_z_px or measured.fwhm[0], settings.psf_x_px or measured.fwhm[1]])
-        table = _find(frames, run, measured, fwhm, settings, part(progress, done, len(jobs)))
+        table = find(frames, run, measured, fwhm, settings, part(progress, done, len(jobs)))
         tables.append(table.assign(mode=str(stack["pulse"].values[index])) if index else table)
         sizes.append(fwhm)
     table = pd.concat(tables, ignore_index=True).astype({"frame": int})
     table[["z", "x"]] = grid.to_world(table[["z", "x"]].to_numpy())
-    table = table.rename(columns={"z": f"z_{grid.unit}", "x": f"x_{grid.unit}"})
+    if "sigma_z" in table:
+        table[["sigma_z", "sigma_x"]] *= grid.step
+    table = table.rename(columns={name: f"{name}_{grid.unit}" for name in ("z", "x", "sigma_z", "sigma_x")})
     psf = np.median(sizes, axis=0).round(3).tolist()
     modes = {"modes": [str(mode) for mode in stack["pulse"].values]} if "pulse" in stack.dims else {}
     return with_attrs(table, table_attrs(stack) | modes | {"psf_px": psf, "found": {"psf_px": psf}})
 
 
-def _find(
+def _difference_filtered(stack: xr.DataArray) -> xr.DataArray:
+    if (step := last_step(stack, "declutter")) is None or step["settings"]["filter"] == "none":
+        return declutter(stack, Declutter(filter="difference"))
+    if "difference" not in step["settings"]["filter"]:
+        raise InputError("The paper preset takes raw or difference-filtered frames, not those of another filter.")
+    return stack
+
+
+def _with_network(
+    frames: Any, run: slice, measured: Survey, fwhm: np.ndarray, settings: Localization, progress: Progress
+) -> pd.DataFrame:
+    from . import learned
+    from .network_input import network_input
+
+    network = learned.localizer(settings.preset, settings.weights, settings.device)
+    prepare = network_input(frames[run], measured, fwhm)
+    return learned.find(network, frames, run, prepare, settings.min_confidence, progress)
+
+
+def _conventionally(
     frames: Any, run: slice, measured: Survey, fwhm: np.ndarray, settings: Localization, progress: Progress
 ) -> pd.DataFrame:
     def in_batch(batch: slice) -> np.ndarray:

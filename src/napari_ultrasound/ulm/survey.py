@@ -12,8 +12,9 @@ FWHM_PER_SIGMA = 2.3548
 SAMPLE_VALUES = 2**19
 #: For frames in which no bubble is clear enough to measure.
 USUAL_FWHM_PX = 2.0
-#: Quantiles low enough that passing bubbles barely move them, and their values for Rayleigh noise of RMS 1.
-QUANTILES = np.array([0.2, 0.6])
+#: Two quantiles that passing bubbles barely move, two for noise whose lower part is cut off, and the
+#: values of all four for Rayleigh noise of RMS 1.
+QUANTILES = np.array([0.2, 0.6, 0.8, 0.95])
 RAYLEIGH = np.sqrt(-np.log1p(-QUANTILES))
 
 
@@ -29,6 +30,8 @@ class Survey:
         """The envelope in units of the noise."""
         values = envelope(frames) - self.offset
         values /= self.noise
+        if frames.dtype.kind != "c":
+            values[frames == 0] = 0
         return np.maximum(values, 0, out=values)
 
 
@@ -50,13 +53,16 @@ def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:
     bright = float(np.quantile(sample.max(axis=(1, 2)), 0.75)) or float(abs(sample).max()) or 1.0
     # Pixels that never change lie outside the sector, or under a label.
     live = np.ptp(sample, axis=0) > 0 if len(sample) > 1 else sample[0] != 0
-    low, high = _profile(sample, live)
-    noise = high / RAYLEIGH[1] if rayleigh else (high - low) / np.diff(RAYLEIGH)
-    offset = np.zeros_like(noise) if rayleigh else high - noise * RAYLEIGH[1]
-    # However low the noise, grating lobes stand 30 dB or so below the bright bubbles. Thresholded or
+    levels = _profile(sample, live)
+    offset, noise = np.zeros_like(levels[1]), levels[1] / RAYLEIGH[1]
+    if not rayleigh:
+        low = 2 if np.sum(sample[:, live] == sample.min()) > 0.1 * live.sum() * len(sample) else 0
+        noise = (levels[low + 1] - levels[low]) / (RAYLEIGH[low + 1] - RAYLEIGH[low])
+        offset = levels[low + 1] - noise * RAYLEIGH[low + 1]
+    # However low the noise, grating lobes stand 25 to 30 dB below the bright bubbles. Thresholded or
     # noise-free frames have no noise to measure, and get a higher floor still.
     measured = noise > 1e-3 * bright
-    offset, noise = offset[:, None], np.maximum(noise, bright * (0.01 if measured.mean() > 0.5 else 0.02))[:, None]
+    offset, noise = offset[:, None], np.maximum(noise, bright * (0.014 if measured.mean() > 0.5 else 0.02))[:, None]
     across = np.ones(sample.shape[2])
     if rayleigh and measured.mean() > 0.5:
         across = np.clip(_profile((sample / noise).swapaxes(1, 2), live.T)[1] / RAYLEIGH[1], 0.5, 2)
@@ -64,12 +70,12 @@ def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _profile(sample: np.ndarray, live: np.ndarray) -> np.ndarray:
-    """The two quantiles for each row, over its quieter pixels, smoothed across the rows."""
+    """The quantiles for each row, over its quieter pixels, smoothed across the rows."""
     # Pixels are ranked on some frames and measured on others, so that ranking does not bias the result.
     ranking, values = (sample[::2], sample[1::2]) if len(sample) >= 8 else (None, sample)
     rows = np.flatnonzero(live.sum(axis=1) >= min(4, live.shape[1]))
     if not len(rows):
-        return np.zeros((2, len(live)))
+        return np.zeros((len(QUANTILES), len(live)))
     activity = np.where(live, 0 if ranking is None else np.square(ranking, dtype=float).mean(axis=0), np.inf)
     bands = np.array_split(rows, min(len(rows), 24))
     levels = []

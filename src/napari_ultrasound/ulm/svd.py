@@ -106,8 +106,12 @@ def _is_filtered_envelope(spectrum: Spectrum) -> bool:
     frames = spectrum.frames
     if frames.dtype.kind == "c" or frames.min() < 0:
         return False
-    mean_energy = len(frames) * np.square(frames.mean(axis=0), dtype=float).sum()
-    return bool(mean_energy < (FILTERED_MEAN_SHARE + 0.2 / len(frames)) * np.square(spectrum.values).sum())
+    sample = frames[:: max(len(frames) // 64, 1)].astype(float)
+    mean, variance = sample.mean(axis=0), sample.var(axis=0)
+    share = np.square(mean).sum() / max(np.square(mean).sum() + variance.sum(), 1e-300)
+    # A strip of tissue holds little of the energy, but its pixels are far steadier than noise or bubbles.
+    steady = np.mean(mean**2 > (12 + 200 / len(sample)) * variance)
+    return bool(share < FILTERED_MEAN_SHARE + 0.2 / len(sample) and steady < 0.03)
 
 
 def _fill(spectrum: Spectrum, start: int, stop: int) -> float:

@@ -1,0 +1,42 @@
+"""Running a network on images of any size, in bounded memory and without seams."""
+
+from collections.abc import Callable
+from itertools import product
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..data.stage import Progress, silent
+from .blocks import Network
+from .device import mixed_precision
+
+
+@torch.inference_mode()
+def run_tiled(network: Network, images: Tensor, tile: int, *facts: Tensor, progress: Progress = silent) -> Tensor:
+    """The network's output for images (..., z, x), on the CPU.
+
+    Tiles overlap by all that the network can see, so the result is that of one pass over the whole image.
+    """
+    device, (rows, columns) = next(network.parameters()).device, images.shape[-2:]
+    whole: Callable[[int], int] = lambda size: -(-size // network.multiple) * network.multiple  # noqa: E731
+    planes = images.reshape(-1, 1, rows, columns)
+    planes = functional.pad(planes, (0, whole(columns) - columns, 0, whole(rows) - rows), "replicate")
+    padded, halo, tile = planes.reshape(*images.shape[:-2], *planes.shape[-2:]), whole(network.reach), whole(tile)
+    spans = [
+        [(0, size)] if size <= tile + 2 * halo else [(start, min(start + tile, size)) for start in range(0, size, tile)]
+        for size in padded.shape[-2:]
+    ]
+    result = None
+    for done, ((top, bottom), (left, right)) in enumerate(product(*spans)):
+        progress(done / len(spans[0]) / len(spans[1]))
+        z, x = max(top - halo, 0), max(left - halo, 0)
+        with mixed_precision(device):
+            piece = padded[..., z : bottom + halo, x : right + halo].to(device)
+            piece = network(piece, *(fact.to(device) for fact in facts)).float().cpu()
+        if piece.shape[-2:] == padded.shape[-2:] == (bottom - top, right - left):
+            return piece[..., :rows, :columns]
+        result = piece.new_empty(*piece.shape[:-2], *padded.shape[-2:]) if result is None else result
+        result[..., top:bottom, left:right] = piece[..., top - z : bottom - z, left - x : right - x]
+    assert result is not None
+    return result[..., :rows, :columns]

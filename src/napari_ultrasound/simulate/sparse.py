@@ -1,0 +1,103 @@
+"""One phantom imaged by a dense array and by sparse ones, through the simulator and the beamformer."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from ..data.stack import Grid
+from ..imaging.compound import Compounding, compound, receiving_elements
+from .anatomy import Scatterers, Tooth, add_other, add_tooth, random_tooth
+from .echoes import SPEED_MM_US, Scan, spectra, to_rf
+from .probe import L35_16VX, Probe
+
+SIZE = 512
+CHANNELS = (128, 64, 16)
+PAPER_ANGLES = tuple(np.linspace(-15, 15, 7).tolist())
+PAPER_PIXEL_MM = 0.0175
+KINDS = {"tooth": 0.67, "cysts": 0.15, "wires": 0.06, "artery": 0.05, "muscle": 0.05, "noise": 0.02}
+#: Scatterers are simulated in groups, which keeps a GPU's matrix units busy and a CPU's cache warm.
+GROUP = 512
+
+
+@dataclass(frozen=True)
+class Setup:
+    probe: Probe = L35_16VX
+    angles_deg: tuple[float, ...] = PAPER_ANGLES
+    grid: Grid = Grid(shape=(SIZE, SIZE), origin=(2.0, -255.5 * PAPER_PIXEL_MM), step=(PAPER_PIXEL_MM,) * 2, unit="mm")
+    f_number: float = 1.0
+    hann: bool = True
+    #: Whether switched-off channels are silent in transmit too.
+    sparse_transmit: bool = True
+    transmit_taper: float = 0.0
+    attenuation_db_cm_mhz: float = 0.0
+
+    @property
+    def wavelength_mm(self) -> float:
+        return SPEED_MM_US / self.probe.frequency_mhz
+
+
+def random_setup(rng: np.random.Generator, kind: str) -> Setup:
+    """Mostly near the paper's; otherwise another probe, with pixels up to two thirds of a wavelength."""
+    like_paper = rng.random() < (0.85 if kind == "tooth" else 0.3 if kind == "cysts" else 0.55)
+    probe = replace(L35_16VX, bandwidth=rng.uniform(0.48, 0.76), cycles=rng.choice([0.01, 1, 1, 1.5]), fill=rng.uniform(0.75, 0.98), flatness=rng.choice([2, 2, 3]))
+    angles, step = PAPER_ANGLES, np.full(2, PAPER_PIXEL_MM * rng.choice([1, 1, 1, rng.uniform(0.75, 1.4)]))
+    top, wavelength = rng.uniform(0.5, 4) if rng.random() < 0.8 else rng.uniform(3, 7), Setup().wavelength_mm
+    if not like_paper:
+        probe = replace(probe, pitch_mm=wavelength * rng.uniform(0.75, 1.35))
+        angles = tuple((np.linspace(-1, 1, rng.choice([3, 5, 7, 7])) * np.exp(rng.uniform(0, 2.9))).tolist())
+        fine = rng.uniform(0.2, 0.45 if kind == "tooth" else 0.67, 2)
+        step = wavelength * (np.full(2, 0.5) if kind != "tooth" and rng.random() < 0.4 else rng.choice([fine, fine[[0, 0]]]))
+    columns = SIZE if kind == "tooth" else min(int(probe.elements * probe.pitch_mm / step[1]) + 1, SIZE)
+    return Setup(
+        probe,
+        angles,
+        Grid(shape=(SIZE, columns), origin=(top, -step[1] * (columns - 1) / 2), step=tuple(step), unit="mm"),
+        f_number=rng.choice([1, 1, rng.uniform(0.75, 1.6), rng.uniform(0.6, 2)]),
+        hann=rng.random() < (0.9 if like_paper else 0.6),
+        sparse_transmit=rng.random() < (0.75 if like_paper else 0.25),
+        transmit_taper=rng.choice([0, 0, 0, rng.random()]),
+        attenuation_db_cm_mhz=rng.choice([0, 0, rng.uniform(0, 0.25)]),
+    )
+
+
+def phantom(rng: np.random.Generator, setup: Setup, kind: str) -> tuple[Scatterers, Tooth | None]:
+    scene = Scatterers(rng, setup.grid, setup.wavelength_mm)
+    tooth = random_tooth(rng, setup.grid) if kind == "tooth" else None
+    add_tooth(scene, tooth) if tooth else add_other(scene, kind)
+    return scene, tooth
+
+
+def image_all(setup: Setup, scene: Scatterers, device: str = "cpu", channels: tuple[int, ...] = CHANNELS) -> xr.DataArray:
+    """IQ (channels, part, z, x). The parts are the echoes and the image of unit channel noise, to be mixed."""
+    grid, elements, (low, high) = setup.grid, setup.probe.elements, scene.bounds
+    points, strengths = scene.arrays()
+    depths = points[:, 0] if len(points) else high[:1]
+    # Only the depths that echo need simulating; the record is filled out with silence.
+    scan = Scan(setup.probe, setup.angles_deg, depths.min(), depths.max(), setup.attenuation_db_cm_mhz)
+    filler = -len(points) % GROUP or GROUP * (not len(points))
+    points = np.pad(points, ((0, filler), (0, 0)), constant_values=high[0]).reshape(-1, GROUP, 2)
+    strengths = np.pad(strengths, (0, filler)).reshape(-1, GROUP, 1)
+    firing = np.zeros((elements, len(channels)))
+    for column, count in enumerate(channels):
+        firing[receiving_elements(elements, count if setup.sparse_transmit else None), column] = 1
+    firing *= (1 - setup.transmit_taper * np.cos(np.linspace(0, np.pi, elements)) ** 2)[:, None]
+    at_once = len(points) if device != "cpu" else 2
+    groups = (slice(first, first + at_once) for first in range(0, len(points), at_once))
+    echoes = to_rf(scan, sum(spectra(scan, points[g], strengths[g], firing, device).sum(2) for g in groups))  # type: ignore[arg-type]
+    whole = replace(scan, top_mm=min(grid.origin[0], low[0]) * 0.9, bottom_mm=high[0])
+    lead = round((scan.start_us - whole.start_us) * scan.sampling_mhz)
+    noise = scene.rng.standard_normal((len(setup.angles_deg), elements, max(whole.samples, lead + scan.samples)), np.float32)
+    if scene.rng.random() < 0.4:
+        # A receiver's filter narrows the noise to about the pulse's band.
+        noise = noise - np.roll(noise, 2, axis=-1)
+    (top, left), (bottom, right) = grid.to_world(np.array([(0, 0), np.subtract(grid.shape, 1)]))
+    region = {"top_mm": top, "left_mm": left, "bottom_mm": bottom, "right_mm": right, "step_z_mm": grid.step[0], "step_x_mm": grid.step[1]}
+    images = []
+    for count, rf in zip(channels, echoes):
+        parts = np.stack([np.pad(rf, ((0, 0), (0, 0), (lead, noise.shape[-1] - lead - scan.samples))), noise], axis=1)
+        data = scan.channel_data(parts, ["angle", "time"])
+        data.attrs["acquisition"]["start_us"] -= lead / scan.sampling_mhz
+        settings = Compounding(channels=count, f_number=setup.f_number, window="hann" if setup.hann else "box", **region)
+        images.append(compound(data, settings).rename(time="part").drop_vars("part"))
+    return xr.concat(images, "channels", combine_attrs="override").assign_coords(channels=list(channels))

@@ -1,0 +1,175 @@
+"""The one training loop: Adam with cosine annealing, the best weights kept, and resumable at any step."""
+
+import hashlib
+import json
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+from ..data.errors import InputError, damage_explained, naming
+from ..data.report import Report
+from ..data.stage import Progress
+from ..io.atomic import atomic, refuse_inputs
+from ..networks.blocks import Network
+from ..networks.device import mixed_precision
+from ..networks.store import SHIPPED, on_device, write_weights
+from .pool import Batch
+from .settings import OnPoint, Point, Schedule
+
+POINTS = 25
+WARM_UP = 0.02
+#: Fine-tuning runs at this share of the rate for training from scratch.
+FINE_TUNING = 0.07
+
+
+@dataclass
+class Lesson:
+    network: Network
+    device: torch.device
+    #: Endless batches, given the step to start from.
+    batches: Callable[[int], Iterator[Batch]]
+    validation: list[Batch]
+    loss: Callable[[Any, Batch], torch.Tensor]
+    learning_rate: float
+    #: What the weights were trained on. A run resumes only if this is unchanged.
+    card: dict[str, Any]
+    inputs: list[Path] = field(default_factory=list)
+    weight_decay: float = 0.02
+
+
+@dataclass
+class _State:
+    step: int = 0
+    seconds: float = 0.0
+    best: float | None = None
+    points: list[Point] = field(default_factory=list)
+
+
+def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, on_point: OnPoint) -> Report:
+    """Train, and write the weights with the least validation loss. An interrupted run resumes."""
+    if output.suffix != ".safetensors":
+        raise InputError(f"{output}: The name must end in .safetensors.")
+    refuse_inputs(output, [*lesson.inputs, *([schedule.start_weights] if schedule.start_weights else [])])
+    if not schedule.from_scratch and output.resolve().parent == SHIPPED.resolve():
+        raise InputError(f"{output} is among the shipped weights. Choose another folder.")
+    network = on_device(lesson.network, lesson.device)
+    torch.backends.cudnn.benchmark = True
+    peak = schedule.learning_rate or lesson.learning_rate * (1 if schedule.from_scratch else FINE_TUNING)
+    optimizer = torch.optim.AdamW(network.parameters(), peak, (0.9, 0.98), weight_decay=lesson.weight_decay, fused=lesson.device.type == "cuda")
+    card = lesson.card | {"settings": schedule.model_dump(mode="json", exclude={"device", "start_weights", "workers"})}
+    checkpoint = _Checkpoint(output.with_suffix(".checkpoint"), card | {"start": str(schedule.start_weights)}, network, optimizer)
+    state = checkpoint.load()
+
+    def done() -> float:
+        return state.step / schedule.steps if schedule.steps else state.seconds / 60 / schedule.minutes
+
+    def evaluate(losses: list[torch.Tensor]) -> None:
+        point = Point(state.step, torch.stack(losses).nanmean().item() if losses else None, _validate(lesson))
+        if not math.isfinite(point.validation):
+            raise InputError("Training diverged. Lower the learning rate.")
+        state.points.append(point)
+        if state.best is None or point.validation < state.best:
+            state.best = point.validation
+            checkpoint.best = {name: value.detach().clone() for name, value in network.state_dict().items()}
+        checkpoint.save(state)
+        on_point(point)
+
+    for point in state.points:
+        on_point(point)
+    if not state.points:
+        evaluate([])
+    losses, stretch, clock = [], int(done() * POINTS), None
+    with closing(lesson.batches(state.step)) as batches:  # type: ignore[type-var]
+        for batch in batches:
+            if done() >= 1:
+                break
+            try:
+                progress(done())
+            except BaseException:
+                checkpoint.save(state)
+                raise
+            for group in optimizer.param_groups:
+                warming = min((done() + 1e-3) / WARM_UP, (state.step + 1) / (100 if schedule.from_scratch else 5), 1)
+                group["lr"] = peak * warming * (1 + math.cos(math.pi * done())) / 2
+            losses.append(_step(lesson, optimizer, batch, schedule.from_scratch))
+            now = time.monotonic()
+            state.step, state.seconds, clock = state.step + 1, state.seconds + now - (clock or now), now
+            if int(done() * POINTS) > stretch:
+                evaluate(losses)
+                losses, stretch = [], int(done() * POINTS)
+    network.load_state_dict(checkpoint.best)
+    with atomic(output) as scratch:
+        write_weights(network, scratch, card | {"steps": state.step, "validation_loss": state.best})
+    checkpoint.path.unlink()
+    values = {"steps": state.step, "first_validation_loss": state.points[0].validation, "best_validation_loss": state.best}
+    return Report("Training", values | lesson.card)
+
+
+def _step(lesson: Lesson, optimizer: torch.optim.Optimizer, batch: Batch, from_scratch: bool) -> torch.Tensor:
+    if not lesson.network.training:
+        lesson.network.train()
+        # A few small batches would spoil the statistics that long training gathered.
+        for module in [] if from_scratch else lesson.network.modules():
+            if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
+                module.eval()
+    with mixed_precision(lesson.device):
+        loss = lesson.loss(lesson.network, batch)
+    optimizer.zero_grad()
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_([p for group in optimizer.param_groups for p in group["params"]], 1.0)
+    optimizer.step()
+    return loss.detach()
+
+
+@torch.no_grad()
+def _validate(lesson: Lesson) -> float:
+    lesson.network.eval()
+    with mixed_precision(lesson.device):
+        return torch.stack([lesson.loss(lesson.network, batch) for batch in lesson.validation]).mean().item()
+
+
+class _Checkpoint:
+    """The network, its best weights so far and the optimizer, in one safetensors file."""
+
+    def __init__(self, path: Path, card: dict[str, Any], network: Network, optimizer: torch.optim.Optimizer) -> None:
+        self.path, self.network, self.optimizer = path, network, optimizer
+        self.signature = hashlib.sha256(json.dumps(card, sort_keys=True).encode()).hexdigest()
+        self.best: dict[str, torch.Tensor] = {}
+
+    def save(self, state: _State) -> None:
+        groups = {"now": self.network.state_dict(), "best": self.best} | self.optimizer.state_dict()["state"]
+        tensors = {f"{group}/{name}": v.cpu().contiguous() for group, values in groups.items() for name, v in values.items()}
+        with atomic(self.path) as scratch:
+            save_file(tensors, scratch, {"signature": self.signature, "state": json.dumps(vars(state))})
+
+    def load(self) -> _State:
+        if not self.path.exists():
+            return _State()
+        with naming(self.path), damage_explained():
+            with safe_open(self.path, "pt") as file:
+                header = file.metadata()
+            if header["signature"] != self.signature:
+                raise InputError("This unfinished run had other data or settings. Delete it, or choose another name.")
+            groups: dict[str, dict[str, torch.Tensor]] = {}
+            for key, values in load_file(self.path).items():
+                groups.setdefault(key.split("/")[0], {})[key.split("/")[1]] = values.clone()
+        self.network.load_state_dict(groups.pop("now"))
+        self.best = groups.pop("best")
+        parameters = list(self.network.parameters())
+        # The optimizer's moments must lie in memory as their parameters do.
+        moments = {
+            int(index): {name: torch.empty_like(parameters[int(index)]).copy_(v) if v.ndim else v for name, v in values.items()}
+            for index, values in groups.items()
+        }
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        state = _State(**json.loads(header["state"]))
+        state.points = [Point(*point) for point in state.points]
+        return state

@@ -1,0 +1,114 @@
+"""Simulated dense and sparse images on disk, and the varied B-mode pairs that are drawn from them."""
+
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from safetensors.numpy import save_file
+from torch.nn import functional
+
+from ..data.blocks import CORES
+from ..data.errors import InputError, damage_explained, naming
+from ..data.stage import Progress, silent
+from ..io.atomic import atomic
+from ..networks.device import choose_device
+from ..simulate.sparse import CHANNELS, KINDS, SIZE, image_all, phantom, random_setup
+from .pool import Batch
+
+SUFFIX = ".phantom"
+
+
+def simulate_library(folder: str | Path, count: int, device: str = "auto", minutes: float | None = None, progress: Progress = silent) -> int:
+    """Simulate phantoms 0 to count − 1, skipping those that are there, for at most so many minutes."""
+    kind, deadline = choose_device(device).type, time.time() + 60 * minutes if minutes else np.inf
+    work = partial(_simulate, Path(folder), "cuda" if kind == "cuda" else "cpu", deadline)
+    with ExitStack() as stack:
+        outcomes = map(work, range(count))
+        if kind == "cuda":
+            # The GPU simulates a phantom in less time than a core beamforms it.
+            pool = ProcessPoolExecutor(CORES, multiprocessing.get_context("spawn"), torch.set_num_threads, (1,))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            outcomes = pool.map(work, range(count))  # type: ignore[assignment]
+        for done, _ in enumerate(outcomes):
+            progress(done / count)
+    return len(library_files(Path(folder)))
+
+
+def library_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"*{SUFFIX}"))
+
+
+def _simulate(folder: Path, device: str, deadline: float, seed: int) -> None:
+    path = folder / f"{seed:06d}{SUFFIX}"
+    if path.exists() or time.time() > deadline:
+        return
+    rng = np.random.default_rng(seed)
+    kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
+    setup = random_setup(rng, kind)
+    scene, tooth = phantom(rng, setup, kind)
+    iq = image_all(setup, scene, device).values
+    # Narrow fields are mirrored out to the full width.
+    iq = np.pad(iq, [(0, 0)] * 3 + [(0, SIZE - iq.shape[-1])], "symmetric")
+    iq[:, 0] *= 1000 / max(abs(iq[0, 0]).max(), 1e-30)
+    iq[:, 1] /= iq[0, 1].std()
+    arrays = {str(n): np.stack([parts.real, parts.imag], 1).astype(np.float16) for n, parts in zip(CHANNELS, iq)}
+    arrays["mask"] = tooth.mask(setup.grid) if tooth else np.zeros((SIZE, SIZE), bool)
+    with atomic(path) as scratch:
+        save_file(arrays, scratch, {"format": "1", "kind": kind})
+
+
+class Library:
+    """Phantoms held on the training device. Each draw has its own noise, gain, dynamic range and crop."""
+
+    def __init__(self, files: list[Path], channels: tuple[int, ...], device: torch.device) -> None:
+        if unknown := set(channels) - set(CHANNELS):
+            raise InputError(f"The simulated phantoms have {CHANNELS} channels, not {unknown.pop()}.")
+        self.iq = torch.empty((len(files), len(channels), 2, 2, SIZE, SIZE), dtype=torch.float16, device=device)
+        self.masks = torch.empty((len(files), SIZE, SIZE), dtype=torch.bool, device=device)
+        for index, path in enumerate(files):
+            with naming(path), damage_explained(), safe_open(path, "pt") as file:
+                self.masks[index] = file.get_tensor("mask")
+                for column, count in enumerate(channels):
+                    self.iq[index, column] = file.get_tensor(str(count))
+
+    def __len__(self) -> int:
+        return len(self.iq)
+
+    def draw(self, chosen: torch.Tensor, crop: tuple[int, int]) -> Batch:
+        """`images` (n, channels, z, x) in 0 to 1, and `mask` (n, 1, z, x)."""
+        device, count = self.iq.device, len(chosen)
+
+        def uniform(low: float, high: float, usual: float | None = None, share: float = 0) -> torch.Tensor:
+            values = low + (high - low) * torch.rand(count, 1, 1, 1, device=device)
+            return values if usual is None else torch.where(torch.rand_like(values) < share, usual, values)
+
+        iq = self.iq[chosen.to(device)].float()
+        noise_db = torch.where(uniform(0, 1) < 0.75, uniform(-78, -56), uniform(-64, -36))
+        # The noise's phase is turned at random, so that it never meets the same echoes the same way.
+        noise = torch.complex(iq[:, :, 1, 0], iq[:, :, 1, 1]) * torch.polar(1000 * 10 ** (noise_db / 20), uniform(0, 7))
+        levels = 20 * (torch.complex(iq[:, :, 0, 0], iq[:, :, 0, 1]) + noise).abs().clamp(min=1e-9).log10()
+        levels = levels + uniform(-5, 15, 0, 0.7) * torch.linspace(0, 1, SIZE, device=device)[:, None]
+        levels = levels - levels.amax((2, 3), keepdim=True) + uniform(-8, 10, 0, 0.75)
+        dynamic_range = torch.where(uniform(0, 1) < 0.5, 50.0, uniform(35, 70, 60, 0.25))
+        images = torch.cat([(1 + levels / dynamic_range).clamp(0, 1), self.masks[chosen.to(device)][:, None].float()], 1)
+        images = random_view(images, crop)
+        return {"images": (255 * images[:, :-1]).round() / 255, "mask": images[:, -1:]}
+
+
+def random_view(images: torch.Tensor, crop: tuple[int, int]) -> torch.Tensor:
+    """A crop of each (n, layer, z, x), flipped left to right at random, and now and then rescaled."""
+    views = []
+    for image, (down, across, flip, zoom, stretch) in zip(images, torch.rand(len(images), 5).tolist()):
+        scales = (2 ** (1.4 * stretch - 0.8), 2 ** (1.4 * (stretch if zoom < 0.08 else zoom / 0.15) - 0.8)) if zoom < 0.15 else (1, 1)
+        rows, columns = (min(round(size * scale), whole) for size, scale, whole in zip(crop, scales, image.shape[1:]))
+        top, left = round(down * (image.shape[1] - rows)), round(across * (image.shape[2] - columns))
+        view = image[:, top : top + rows, left : left + columns]
+        view = view if (rows, columns) == crop else functional.interpolate(view[None], crop, mode="bilinear")[0]
+        views.append(view.flip(-1) if flip < 0.5 else view)
+    return torch.stack(views)
