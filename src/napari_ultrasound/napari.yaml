@@ -26,6 +26,18 @@ contributions:
     - id: napari-ultrasound.localization
       python_name: napari_ultrasound.plugin.widgets:Localization
       title: Localization
+    - id: napari-ultrasound.srusnet
+      python_name: napari_ultrasound.plugin.widgets:SRUSnet
+      title: SRUSnet
+    - id: napari-ultrasound.train_srusnet
+      python_name: napari_ultrasound.plugin.training:TrainSRUSnet
+      title: Train SRUSnet
+    - id: napari-ultrasound.evaluation
+      python_name: napari_ultrasound.plugin.widgets:Evaluation
+      title: Evaluation
+    - id: napari-ultrasound.import_table
+      python_name: napari_ultrasound.plugin.tables:ImportTable
+      title: Import localizations
     - id: napari-ultrasound.motion
       python_name: napari_ultrasound.plugin.widgets:MotionCorrection
       title: Motion correction
@@ -56,6 +68,48 @@ contributions:
     - id: napari-ultrasound.batch
       python_name: napari_ultrasound.plugin.batch:Batch
       title: Batch
+    - id: napari-ultrasound.runet
+      python_name: napari_ultrasound.plugin.runet:RUNet
+      title: RUNet
+    - id: napari-ultrasound.train_runet
+      python_name: napari_ultrasound.plugin.training:TrainRUNet
+      title: Train RUNet
+    - id: napari-ultrasound.quality
+      python_name: napari_ultrasound.plugin.widgets:ImageQuality
+      title: Image quality
+    - id: napari-ultrasound.contrast
+      python_name: napari_ultrasound.plugin.widgets:Contrast
+      title: Contrast and gCNR
+    - id: napari-ultrasound.profile
+      python_name: napari_ultrasound.plugin.widgets:LineProfile
+      title: Line profile
+    - id: napari-ultrasound.test_set
+      python_name: napari_ultrasound.plugin.tables:Folders
+      title: Test set
+    - id: napari-ultrasound.gingiva
+      python_name: napari_ultrasound.plugin.gingiva:Gingiva
+      title: Gingiva
+    - id: napari-ultrasound.iou
+      python_name: napari_ultrasound.plugin.measuring:IoU
+      title: IoU
+    - id: napari-ultrasound.thickness
+      python_name: napari_ultrasound.plugin.measuring:Thickness
+      title: Thickness
+    - id: napari-ultrasound.calliper
+      python_name: napari_ultrasound.plugin.widgets:Calliper
+      title: Calliper and landmarks
+    - id: napari-ultrasound.study
+      python_name: napari_ultrasound.plugin.study:Study
+      title: Gingiva study
+    - id: napari-ultrasound.train_gingiva
+      python_name: napari_ultrasound.plugin.training:TrainGingiva
+      title: Train gingiva proposals
+    - id: napari-ultrasound.statistics
+      python_name: napari_ultrasound.plugin.tables:Statistics
+      title: Statistics
+    - id: napari-ultrasound.power
+      python_name: napari_ultrasound.plugin.tables:PowerAnalysis
+      title: Power analysis
     - id: napari-ultrasound.save
       python_name: napari_ultrasound.plugin.saving:Save
       title: Save
@@ -74,6 +128,9 @@ contributions:
     - id: napari-ultrasound.write_tracks
       python_name: napari_ultrasound.plugin.contributions:write_tracks
       title: Save ultrasound tracks
+    - id: napari-ultrasound.write_shapes
+      python_name: napari_ultrasound.plugin.contributions:write_shapes
+      title: Save ultrasound shapes
     - id: napari-ultrasound.sample_bubbles
       python_name: napari_ultrasound.plugin.contributions:bubbles
       title: Simulate microbubbles in vessels
@@ -83,6 +140,12 @@ contributions:
     - id: napari-ultrasound.sample_wires
       python_name: napari_ultrasound.plugin.contributions:wires
       title: Simulate wire targets (channel data)
+    - id: napari-ultrasound.sample_tooth
+      python_name: napari_ultrasound.plugin.contributions:tooth
+      title: Simulate tooth at 128, 64 and 16 channels
+    - id: napari-ultrasound.sample_wire_target
+      python_name: napari_ultrasound.plugin.contributions:wire_target
+      title: Simulate wire at 128, 64 and 16 channels
   widgets:
     - command: napari-ultrasound.panel
       display_name: Ultrasound
@@ -100,6 +163,14 @@ contributions:
       display_name: Power Doppler and MIP
     - command: napari-ultrasound.localization
       display_name: Localization
+    - command: napari-ultrasound.srusnet
+      display_name: SRUSnet
+    - command: napari-ultrasound.train_srusnet
+      display_name: Train SRUSnet
+    - command: napari-ultrasound.evaluation
+      display_name: Evaluation
+    - command: napari-ultrasound.import_table
+      display_name: Import localizations
     - command: napari-ultrasound.motion
       display_name: Motion correction
     - command: napari-ultrasound.density
@@ -120,12 +191,40 @@ contributions:
       display_name: Figure
     - command: napari-ultrasound.batch
       display_name: Batch
+    - command: napari-ultrasound.runet
+      display_name: RUNet
+    - command: napari-ultrasound.train_runet
+      display_name: Train RUNet
+    - command: napari-ultrasound.quality
+      display_name: Image quality
+    - command: napari-ultrasound.contrast
+      display_name: Contrast and gCNR
+    - command: napari-ultrasound.profile
+      display_name: Line profile
+    - command: napari-ultrasound.test_set
+      display_name: Test set
+    - command: napari-ultrasound.gingiva
+      display_name: Gingiva
+    - command: napari-ultrasound.iou
+      display_name: IoU
+    - command: napari-ultrasound.thickness
+      display_name: Thickness
+    - command: napari-ultrasound.calliper
+      display_name: Calliper and landmarks
+    - command: napari-ultrasound.study
+      display_name: Gingiva study
+    - command: napari-ultrasound.train_gingiva
+      display_name: Train gingiva proposals
+    - command: napari-ultrasound.statistics
+      display_name: Statistics
+    - command: napari-ultrasound.power
+      display_name: Power analysis
     - command: napari-ultrasound.save
       display_name: Save
   readers:
     - command: napari-ultrasound.read
       accepts_directories: true
-      filename_patterns: ["*.mat", "*.npy", "*.h5", "*.hdf5", "*.zarr", "*.tif", "*.tiff", "*.csv"]
+      filename_patterns: ["*.mat", "*.npy", "*.h5", "*.hdf5", "*.zarr", "*.tif", "*.tiff", "*.csv", "*.png", "*.roi", "*.zip", "*.uff", "*.dcm", "*.avi", "*.mp4"]
   writers:
     - command: napari-ultrasound.write_image
       display_name: Ultrasound image
@@ -134,7 +233,7 @@ contributions:
     - command: napari-ultrasound.write_labels
       display_name: Ultrasound labels
       layer_types: [labels]
-      filename_extensions: [.tif, .ome.tif, .zarr]
+      filename_extensions: [.tif, .png, .zarr, .roi, .zip]
     - command: napari-ultrasound.write_points
       display_name: Ultrasound points
       layer_types: [points]
@@ -143,6 +242,10 @@ contributions:
       display_name: Ultrasound tracks
       layer_types: [tracks]
       filename_extensions: [.csv]
+    - command: napari-ultrasound.write_shapes
+      display_name: Ultrasound shapes
+      layer_types: [shapes]
+      filename_extensions: [.csv, .roi, .zip]
   sample_data:
     - command: napari-ultrasound.sample_bubbles
       key: bubbles
@@ -153,3 +256,9 @@ contributions:
     - command: napari-ultrasound.sample_wires
       key: wires
       display_name: Wire targets (channel data)
+    - command: napari-ultrasound.sample_tooth
+      key: tooth
+      display_name: Tooth at 128, 64 and 16 channels
+    - command: napari-ultrasound.sample_wire_target
+      key: wire-target
+      display_name: Wire at 128, 64 and 16 channels

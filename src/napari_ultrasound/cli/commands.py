@@ -11,6 +11,7 @@ from ..data.errors import naming
 from ..data.report import as_text
 from ..imaging.calibrate import Calibration
 from ..io.files import read, read_all, save
+from ..io.foreign_table import TableImport, import_table
 from ..pipeline.block import ULM_STAGES, UlmRecipe
 from ..pipeline.describe import describe
 from ..pipeline.recipe import load_recipe
@@ -90,10 +91,21 @@ def replay(recipe: Path, file: Path, output: Path, array: str | None) -> None:
 
 @click.command()
 @click.argument("name", type=click.Choice(list(SAMPLES)))
-@click.option("-o", "--output", type=PATH, required=True, help="Ends in .zarr.")
+@click.option("-o", "--output", type=PATH, required=True, help="NAME.zarr; for tooth and wire-target, a folder.")
 def sample(name: str, output: Path) -> None:
     """Simulate a sample and save it."""
-    save(SAMPLES[name](), output)
+    stacks = SAMPLES[name]()
+    for title, stack in stacks.items():
+        save(stack, output if len(stacks) == 1 else output / title.split()[-1] / f"{name}.tif")
 
 
-COMMANDS = [open_window, info, ulm, replay, sample]
+@click.command("import")
+@click.argument("table", type=PATH)
+@click.option("-o", "--output", type=PATH, required=True, help="Ends in .csv.")
+@options_for(TableImport)
+def import_localizations(table: Path, output: Path, **options: Any) -> None:
+    """Convert another tool's localizations, by naming their columns."""
+    save(import_table(table, settings_from(TableImport, options)), output)
+
+
+COMMANDS = [open_window, info, ulm, replay, sample, import_localizations]

@@ -9,8 +9,9 @@ import click
 
 from ..data.errors import explain
 from ..pipeline.stages import STAGES
-from .commands import COMMANDS
+from . import commands, periodontal
 from .stage_commands import command_for
+from .training import train
 
 
 class _Program(click.Group):
@@ -41,5 +42,5 @@ def main() -> None:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
-for command in [*COMMANDS, *map(command_for, STAGES.values())]:
+for command in [*commands.COMMANDS, *periodontal.COMMANDS, train, *map(command_for, STAGES.values())]:
     main.commands.setdefault(str(command.name), command)

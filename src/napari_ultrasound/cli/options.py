@@ -1,5 +1,6 @@
 """Options from settings models, and what every command does around its work."""
 
+import functools
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -12,9 +13,11 @@ import click
 from ..data.drawn import drawn_shape
 from ..data.report import Report, as_text
 from ..data.stage import Progress, Settings, choices_of
+from ..io.files import save
 
 Model = TypeVar("Model", bound=Settings)
 PATH = click.Path(path_type=Path)
+REPORT_FORMATS = "Also save it: as .html, .csv, .json, .png or .svg."
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 array_option = click.option("--array", help="Which of the file's arrays or images to read.")
 
@@ -56,3 +59,16 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 def print_report(report: Report, as_json: bool) -> None:
     click.echo(json.dumps(report.values) if as_json else "\n".join(report.lines()))
+
+
+def reporting(measure: Callable[..., Report]) -> Callable[..., None]:
+    """Make a command of a function that returns a report: it is printed, and saved if asked."""
+
+    @functools.wraps(measure)
+    def run(output: Path | None, as_json: bool, **arguments: Any) -> None:
+        report = measure(**arguments)
+        if output:
+            save(report, output)
+        print_report(report, as_json)
+
+    return json_option(click.option("-o", "--output", type=PATH, help=REPORT_FORMATS)(run))

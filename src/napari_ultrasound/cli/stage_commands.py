@@ -9,20 +9,22 @@ import xarray as xr
 from ..data.errors import naming
 from ..data.report import Report
 from ..data.stack import is_channel_data
-from ..data.stage import Data, Settings, Stage
+from ..data.stage import Data, Settings, Stage, kind_of
 from ..imaging.bmode import BMode, bmode
-from ..imaging.calibrate import Calibration, calibrate
+from ..imaging.calibrate import Calibration, calibrate, in_millimetres
 from ..io.atomic import refuse_inputs
 from ..io.files import read, save
-from ..io.frames import TIFFS
+from ..io.listing import TIFFS
 from ..pipeline.describe import summarize
-from .options import PATH, array_option, json_option, options_for, print_report, progress_bar, settings_from
+from .options import PATH, REPORT_FORMATS, array_option, json_option, options_for, print_report, progress_bar, settings_from
 
 
 def read_calibrated(path: Path, options: dict[str, Any], array: str | None = None) -> Data:
     data, calibration = read(path, array), settings_from(Calibration, options)
     with naming(path):
-        return data if calibration == Calibration() else calibrate(data, calibration)
+        if calibration == Calibration():
+            return data
+        return in_millimetres(data, calibration) if kind_of(data) == "outlines" else calibrate(data, calibration)  # type: ignore[arg-type]
 
 
 def write_result(result: Data | Report, output: Path, options: dict[str, Any]) -> None:
@@ -57,7 +59,7 @@ def command_for(stage: Stage) -> click.Command:
         command = options_for(*models)(command)
     for name in stage.other_inputs:
         command = click.option(f"--{name}", type=PATH, required=True, help=f"The file with the {name}.")(command)
-    formats = "Ends in .csv, .json, .png, .svg or .html." if stage.measures else "Ends in .zarr, .ome.tif, .tif or .csv."
+    formats = REPORT_FORMATS if stage.measures else "Ends in .zarr, .ome.tif, .tif or .csv."
     command = click.option("-o", "--output", type=PATH, required=not stage.measures, help=formats)(command)
     command = click.argument("file", type=PATH)(json_option(command) if stage.measures else command)
     return click.command(stage.name, help=stage.summary)(command)

@@ -19,7 +19,7 @@ from .report import Report
 from .stack import is_channel_data
 
 Data = xr.DataArray | pd.DataFrame
-Kind = Literal["channels", "images", "localizations", "tracks"]
+Kind = Literal["channels", "images", "localizations", "tracks", "outlines"]
 #: Called with the fraction done. It may raise to cancel.
 Progress = Callable[[float], None]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,6 +33,7 @@ _DESCRIBED: dict[Kind, str] = {
     "images": "beamformed images",
     "localizations": "localizations",
     "tracks": "tracks",
+    "outlines": "outlines",
 }
 
 
@@ -47,7 +48,7 @@ def part(progress: Progress, index: int, count: int) -> Progress:
 
 def kind_of(data: Data) -> Kind:
     if isinstance(data, pd.DataFrame):
-        return "tracks" if "track" in data else "localizations"
+        return "outlines" if "outline" in data else "tracks" if "track" in data else "localizations"
     return "channels" if is_channel_data(data) else "images"
 
 

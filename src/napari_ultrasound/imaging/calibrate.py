@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from pydantic import Field
 
@@ -100,3 +101,11 @@ def _resize(grid: Grid, pixel: tuple[float | None, float | None]) -> Grid:
         raise InputError("Give both the pixel depth and the pixel width: the file has neither.")
     step = np.array([new or old for new, old in zip(pixel, grid.step)])
     return Grid(shape=grid.shape, origin=tuple(step / grid.step * grid.origin), step=tuple(step), unit="mm")
+
+
+def in_millimetres(outlines: pd.DataFrame, settings: Calibration) -> pd.DataFrame:
+    """Outlines in pixels, such as ImageJ's, at the given pixel size."""
+    if "z_px" not in outlines or not (settings.pixel_z_mm and settings.pixel_x_mm):
+        raise InputError("Only outlines in pixels can be calibrated, and they need both pixel sides.")
+    scaled = outlines.assign(z_px=outlines["z_px"] * settings.pixel_z_mm, x_px=outlines["x_px"] * settings.pixel_x_mm)
+    return scaled.rename(columns={"z_px": "z_mm", "x_px": "x_mm"})

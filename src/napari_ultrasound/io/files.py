@@ -7,9 +7,10 @@ import pandas as pd
 
 from ..data.errors import InputError, damage_explained, naming
 from ..data.report import Report
-from ..data.stage import Data
-from . import bare, frames, hdf5, localizations, mat, must, pala, reports, tiff, zarr_store
+from ..data.stage import Data, kind_of
+from . import bare, frames, hdf5, imagej, localizations, mat, must, pala, reports, tiff, zarr_store
 from .atomic import atomic
+from .listing import PICTURES, TIFFS
 from .metadata import write_recipe
 
 #: Each returns what it recognises among a MAT file's variables, or nothing.
@@ -33,9 +34,11 @@ READERS: dict[str, Callable[[Path], Mapping[str, Data]]] = {
     ".hdf5": _read_hdf5,
     ".zarr": zarr_store.read,
     ".csv": localizations.read,
-    **dict.fromkeys(frames.TIFFS + frames.PICTURES, frames.read_picture),
+    ".roi": imagej.read,
+    ".zip": imagej.read,
+    **dict.fromkeys(TIFFS + PICTURES, frames.read_picture),
 }
-RECORDINGS = tuple(suffix for suffix in READERS if suffix != ".csv")
+RECORDINGS = tuple(suffix for suffix in READERS if suffix not in (".csv", ".roi", ".zip"))
 
 
 def read_all(path: str | Path) -> dict[str, Data]:
@@ -106,7 +109,10 @@ def writer_for(data: Data | Report, path: Path) -> Callable[..., None]:
         writers = reports.WRITERS
     elif not isinstance(data, pd.DataFrame):
         writers = {".zarr": zarr_store.write, ".tif": tiff.write, ".tiff": tiff.write}
+        writers |= dict.fromkeys(PICTURES, frames.write_picture)
+    if not isinstance(data, Report) and kind_of(data) in ("images", "outlines"):
+        writers |= {".roi": imagej.write, ".zip": imagej.write}
     writers = writers | {".yaml": write_recipe}
     if path.suffix.lower() not in writers:
-        raise InputError(f"The name must end in {' or '.join(writers)}.")
+        raise InputError(f"The name must end in one of: {' '.join(writers)}.")
     return writers[path.suffix.lower()]

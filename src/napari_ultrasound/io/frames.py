@@ -5,30 +5,38 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from natsort import natsorted, ns
+from PIL import Image, PngImagePlugin
 
 from ..data.errors import InputError, damage_explained, naming
-from ..data.stack import grid_of, make_stack
+from ..data.stack import Grid, grid_of, make_stack
 from . import tiff
 from .lazy import open_array
-
-TIFFS = (".tif", ".tiff")
-PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
-
-
-def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """In the order that people count, without what operating systems leave behind."""
-    found = (p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.name.startswith((".", "~$")))
-    return natsorted(found, key=lambda path: path.stem, alg=ns.IGNORECASE)
+from .listing import PICTURES, TIFFS, files_in
+from .metadata import KEY, attrs_from, note_for, record_in
 
 
 def read_picture(path: Path) -> dict[str, xr.DataArray]:
     if path.suffix.lower() in TIFFS:
         return tiff.read(path)
-    import imageio.v3 as iio
+    with Image.open(path) as picture:
+        values = np.array(picture.convert("RGB") if picture.mode in ("P", "CMYK", "YCbCr") else picture)
+        note = picture.info.get(KEY, picture.info.get("comment", b""))
+    stack = make_stack(tiff.to_grey(values) if values.ndim == 3 else values, ["z", "x"])
+    if record := record_in(note if isinstance(note, str) else note.decode("ascii", "ignore")):
+        stack = stack.rename(record["name"]).assign_attrs(attrs_from(record))
+        # A picture that was since resized or cropped has lost its calibration.
+        if (grid := Grid(**record["grid"])).shape == stack.shape:
+            stack = stack.assign_coords(grid.coords())
+    return {"image": stack}
 
-    values = iio.imread(path, plugin="pillow", index=0)
-    return {"image": make_stack(tiff.to_grey(values) if values.ndim == 3 else values, ["z", "x"])}
+
+def write_picture(stack: xr.DataArray, path: Path) -> None:
+    if stack.ndim != 2 or stack.dtype not in (bool, np.uint8, *[np.uint16] * (path.suffix.lower() == ".png")):
+        raise InputError("A picture file holds one 8-bit image or mask (PNG also 16-bit). Save this as .tif.")
+    values = stack.values * np.uint8(255) if stack.dtype == bool else stack.values
+    info, note = PngImagePlugin.PngInfo(), note_for(stack)
+    info.add_text(KEY, note)
+    Image.fromarray(values).save(path, pnginfo=info, comment=note, quality=100)
 
 
 def read_folder(folder: Path) -> dict[str, xr.DataArray]:

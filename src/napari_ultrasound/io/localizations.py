@@ -1,4 +1,4 @@
-"""Localizations and tracks as plain CSV, with NAME.recipe.yaml beside it."""
+"""Localizations, tracks and outlines as plain CSV, with NAME.recipe.yaml beside it."""
 
 from pathlib import Path
 
@@ -29,6 +29,9 @@ def read(path: Path) -> dict[str, pd.DataFrame]:
     unit = "px" if "z_px" in cells else "mm"
     required = [sheet.find_column(cells, name) for name in ("frame", f"z_{unit}", f"x_{unit}")]
     table = pd.DataFrame({name: _column(cells, name, name in required) for name in cells})
+    if "outline" in table:
+        table = table.astype({"outline": int, "frame": int}).assign(label=cells["label"]).reset_index(drop=True)
+        return {"table": with_attrs(table, read_recipe(recipe_beside(path)) if recipe_beside(path).exists() else {})}
     table = checked(table, required)
     attrs = read_recipe(recipe_beside(path)) if recipe_beside(path).exists() else {}
     return {"table": with_attrs(table, extent_attrs(table) | attrs)}
@@ -44,13 +47,13 @@ def checked(table: pd.DataFrame, required: list[str]) -> pd.DataFrame:
     return table.astype({name: int for name in WHOLE_NUMBERS if name in table}).reset_index(drop=True)
 
 
-def extent_attrs(table: pd.DataFrame) -> dict:
+def extent_attrs(table: pd.DataFrame, pixel: np.ndarray | None = None) -> dict:
     """For a table without its stack: a grid that just holds the points."""
     points = positions(table) if len(table) else np.zeros((1, 2))
     low, span = points.min(axis=0), np.ptp(points, axis=0)
-    step = (span.max() / 127 or 1.0) if "z_mm" in table else 1.0
+    step = np.full(2, (span.max() / 127 or 1.0) if "z_mm" in table else 1.0) if pixel is None else pixel
     shape = np.maximum(np.ceil(span / step).astype(int) + 1, 2)
-    grid = Grid(shape=tuple(shape), origin=tuple(low), step=(step, step), unit="mm" if "z_mm" in table else "px")
+    grid = Grid(shape=tuple(shape), origin=tuple(low), step=tuple(step), unit="mm" if "z_mm" in table else "px")
     return {"grid": grid.model_dump(mode="json"), "frames": int(table["frame"].to_numpy().max(initial=0)) + 1}
 
 

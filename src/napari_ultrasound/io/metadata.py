@@ -1,13 +1,16 @@
 """What is stored with a result: its recipe, and the facts that its file format has no place for."""
 
+import json
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
 import yaml
 
 from ..data.errors import InputError
 from ..data.report import Report
+from ..data.stack import grid_of
 from ..data.stage import Data
 
 FORMAT = 1
@@ -51,3 +54,14 @@ def read_recipe(path: Path) -> dict[str, Any]:
         return attrs_from(yaml.safe_load(path.read_bytes()))
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def note_for(stack: xr.DataArray) -> str:
+    """The record as text, for image formats that have room for a comment."""
+    labels = {dim: stack[dim].values.tolist() for dim in ("pulse", "angle") if dim in stack.coords}
+    layout = {"name": stack.name, "dims": stack.dims, "grid": grid_of(stack).model_dump(), "labels": labels}
+    return json.dumps({KEY: record_of(stack) | layout})
+
+
+def record_in(note: str) -> dict[str, Any] | None:
+    return json.JSONDecoder().raw_decode(note)[0][KEY] if note.startswith(f'{{"{KEY}"') else None

@@ -66,5 +66,5 @@ WRITERS: dict[str, Callable[..., None]] = {
     ".json": lambda report, path: path.write_text(json.dumps(report.values, indent=1), encoding="utf-8"),
     ".png": write_picture,
     ".svg": write_picture,
-    ".html": lambda report, path: write_page([report], path),
+    ".html": lambda report, path: write_page([report, *report.sections], path),
 }

@@ -19,7 +19,14 @@ MISSING = ["", "na", "n/a", "nan", "#n/a", "null", "none", "-", "–", "—", ".
 
 
 def read_sheet(path: Path, sheet: str | None = None) -> pd.DataFrame:
-    """The cells under the header row, as stripped text, indexed by their line in the file."""
+    """The cells under the header row."""
+    return with_header(read_cells(path, sheet))
+
+
+def read_cells(path: Path, sheet: str | None = None) -> pd.DataFrame:
+    """All cells as stripped text, indexed by their line in the file, without empty rows and columns."""
+    if not path.is_file():
+        raise InputError("There is no such file.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"The table is past the limit of {MAX_BYTES // 2**30} GB.")
     cells, separator = _excel(path, sheet) if path.suffix.lower() in (".xlsx", ".xlsm") else _text(path)
@@ -29,18 +36,25 @@ def read_sheet(path: Path, sheet: str | None = None) -> pd.DataFrame:
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
     if cells.empty:
         raise InputError("The table is empty.")
+    cells.attrs["separator"] = separator
+    return cells
+
+
+def with_header(cells: pd.DataFrame) -> pd.DataFrame:
     line = _header_line(cells.head(TOP_ROWS))
     names = [name or f"column {index + 1}" for index, name in enumerate(cells.loc[line])]
     table = cells.loc[line + 1 :].set_axis(names, axis=1)
-    table = table[(table != names).any(axis=1)]
-    table.attrs["separator"] = separator
-    return table
+    return table[(table != names).any(axis=1)]
+
+
+def has_column(table: pd.DataFrame, name: str) -> bool:
+    return plain(name) in map(plain, table.columns)
 
 
 def find_column(table: pd.DataFrame, name: str) -> str:
     """The column of this name, whatever its letter case, spaces and underscores."""
     names = list(table.columns)
-    matches = [n for n in names if n == name] or [n for n in names if _plain(n) == _plain(name)]
+    matches = [n for n in names if n == name] or [n for n in names if plain(n) == plain(name)]
     if len(matches) != 1:
         problem = "Several columns are" if matches else "No column is"
         raise InputError(f"{problem} named '{name}'. The columns are: {', '.join(names)}.")
@@ -65,8 +79,7 @@ def numbers(table: pd.DataFrame, name: str) -> pd.Series:
             text = text.str.replace(",", ".")
     values = pd.to_numeric(text, errors="coerce").astype(float)
     if (wrong := text.notna() & ~(values.abs() < float("inf"))).any():
-        line = wrong.idxmax()
-        raise InputError(f"Line {line}: '{table.loc[line, find_column(table, name)]}' in '{name}' is not a number.")
+        raise InputError(f"Line {wrong.idxmax()}: '{text[wrong].iloc[0]}' in '{name}' is not a number.")
     return values
 
 
@@ -82,7 +95,7 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return re.sub(r"[\s_]+", "", name).casefold()
 
 

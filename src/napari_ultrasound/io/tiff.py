@@ -1,6 +1,5 @@
 """TIFF, calibrated in ImageJ's way or in OME's."""
 
-import json
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import xarray as xr
 from ..data.errors import InputError
 from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack
 from .lazy import open_array
-from .metadata import KEY, attrs_from, record_of
+from .metadata import attrs_from, note_for, record_in
 
 #: Inches are left out: they come from a printer's resolution, never from a scanner.
 MM = {"nm": 1e-6, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "\\u00b5m": 1e-3, "micron": 1e-3, "microns": 1e-3}
@@ -38,9 +37,7 @@ def write(stack: xr.DataArray, path: Path) -> None:
     if is_channel_data(stack) or stack.dtype.kind == "c":
         raise InputError("TIFF cannot hold channel data or complex IQ. Save it as .zarr.")
     grid, rate = grid_of(stack), frame_rate_of(stack)
-    record = record_of(stack) | {"name": stack.name, "dims": stack.dims, "grid": grid.model_dump()}
-    record["labels"] = {dim: stack[dim].values.tolist() for dim in ("pulse", "angle") if dim in stack.coords}
-    note = json.dumps({KEY: record})
+    note = note_for(stack)
     stack = stack.transpose(*(dim for dim in LETTERS if dim in stack.dims))
     stack = stack.astype(np.uint8) if stack.dtype == bool else stack
     metadata: dict[str, Any] = {"axes": "".join(LETTERS[str(dim)] for dim in stack.dims)}
@@ -88,7 +85,7 @@ def _stack(file: tifffile.TiffFile, path: Path, index: int | None) -> xr.DataArr
         shape, axes = (len(file.series), *shape), "T" + axes
     values = open_array(partial(_read, path.resolve(), index, shape), shape, series.dtype)
     pixel, origin, rate, note = _ome_facts(file, index or 0) if file.is_ome else _imagej_facts(file)
-    record = json.loads(note)[KEY] if note.startswith(f'{{"{KEY}"') else None
+    record = record_in(note)
     # tifffile itself stores a stack of three or four frames as planes of colour.
     if axes.endswith("S") or (axes == "SYX" and not file.is_shaped):
         values, axes = to_grey(np.moveaxis(values, axes.index("S"), -1)), axes.replace("S", "")

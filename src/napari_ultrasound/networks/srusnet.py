@@ -1,4 +1,4 @@
-"""The default SRUSnet: twelve frames in, and where the bubbles of the middle four are, out.
+"""The default SRUSnet: sixteen frames in, and where the bubbles of the middle eight are, out.
 
 Each pixel proposes a bubble: how likely it is, where exactly, and how sure that is. Together the proposals
 are the intensity of a Poisson process, so overlapping bubbles and bubbles on a pixel's edge need no rule.
@@ -33,22 +33,22 @@ class Localizer(Network):
 
 
 def compress(envelope: Tensor) -> Tensor:
-    """Linear in the noise and logarithmic in the bubbles."""
-    return torch.asinh(envelope / 3)
+    """asinh(envelope / 3), which is linear in the noise and logarithmic in the bubbles. torch's own is slower."""
+    return ((envelope + (envelope.square() + 9).sqrt()) / 3).log()
 
 
 class SRUSnet(Localizer):
-    architecture, context, stride = "srusnet", 4, 4
+    architecture, context, stride = "srusnet", 4, 8
 
     def __init__(self, width: int = 64) -> None:
         super().__init__()
         self.config = {"width": width}
-        self.body = ResidualUNet(32, [width, width * 3 // 2, width * 2], [1, 1, 1], [1, 1])
+        self.body = ResidualUNet(5 * self.stride + 2 * self.context + 4, [width, width * 3 // 2, width * 2], [1, 1, 1], [1, 1])
         self.head = Head(width, 5 * self.stride)
         self.multiple, self.reach = self.body.multiple, self.body.reach + 1
 
     def forward(self, frames: Tensor, fwhm: Tensor) -> Tensor:
-        envelope = frames.square().sum(2).sqrt()
+        envelope = torch.hypot(*frames.unbind(2))
         level = compress(envelope)
         middle = slice(self.context, -self.context)
         re, im = (frames[:, middle] * (level.sqrt() / (envelope + 1e-6))[:, middle, None]).unbind(2)

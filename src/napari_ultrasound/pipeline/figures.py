@@ -43,6 +43,10 @@ def look_of(name: str, values: np.ndarray) -> Look:
         return Look("Direction (°): 0 down, 90 right", "hsv", (-180, 180), overlay=True)
     if name in ("power_doppler", "mip"):
         return Look("Power Doppler" if name != "mip" else "Maximum intensity", "magma", (0, top), 0.6)
+    if name == "uncertainty":
+        return Look("Expected error", "magma", (0, top))
+    if name == "ssim":
+        return Look("Local SSIM", "viridis", (0, 1))
     if name == "rf" and low < 0:
         return Look("RF", "gray", (-top, top))
     return Look("dB" if name == DECIBELS else "Intensity", "gray", (low, high if high > low else low + 1))

@@ -5,8 +5,15 @@ from ..imaging.bmode import bmode
 from ..imaging.calibrate import calibrate
 from ..imaging.compound import compound
 from ..imaging.pulses import combine_pulses
+from ..metrics.image_quality import contrast, image_quality, line_profile
+from ..periodontal.overlap import overlap
+from ..periodontal.restore import restore
+from ..periodontal.segment import segment
+from ..periodontal.snap import snap_outline
+from ..periodontal.thickness import distances, thickness
 from ..ulm.clutter import declutter, project
 from ..ulm.density import density_map
+from ..ulm.evaluate import evaluate
 from ..ulm.flow import flow_map
 from ..ulm.localize import localize
 from ..ulm.motion import correct_motion
@@ -32,5 +39,15 @@ _FUNCTIONS = (
     vessel_profile,
     region_statistics,
     figure,
+    evaluate,
+    restore,
+    segment,
+    snap_outline,
+    overlap,
+    thickness,
+    distances,
+    image_quality,
+    contrast,
+    line_profile,
 )
 STAGES: dict[str, Stage] = {stage.name: stage for stage in map(stage_of, _FUNCTIONS)}

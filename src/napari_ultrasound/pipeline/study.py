@@ -12,7 +12,8 @@ import xarray as xr
 from ..data.errors import InputError, explain
 from ..data.stage import Progress, part, silent
 from ..io.files import RECORDINGS
-from ..io.frames import PICTURES, TIFFS, files_in, is_frame_folder
+from ..io.frames import is_frame_folder
+from ..io.listing import PICTURES, TIFFS, files_in
 from ..ulm.motion import resting_image
 from .block import UlmRecipe, load_block, open_recording, run_block, to_images
 from .totals import Totals

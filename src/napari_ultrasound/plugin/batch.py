@@ -9,7 +9,6 @@ import xarray as xr
 from magicgui import widgets
 from napari import Viewer
 
-from ..data.errors import InputError
 from ..data.stage import history_of
 from ..io.files import read
 from ..pipeline.block import UlmRecipe
@@ -18,7 +17,7 @@ from ..pipeline.study import Study, run_ulm
 from .display import bring_forward, family_of, relatives, show
 from .layers import from_layer, kind_of_layer
 from .picker import LayerPicker
-from .task import Task, Work, rows
+from .task import Task, Work, chosen_path, rows
 
 
 class Batch(Task):
@@ -35,9 +34,7 @@ class Batch(Task):
         self.lay_out(rows(self.folder, self.output, self.example, self.recipe, self.scheduler))
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
-        folder, output = Path(str(self.folder.value)), Path(str(self.output.value))
-        if Path() in (folder, output):
-            raise InputError("Choose the folder of blocks, and another for the results.")
+        folder, output = chosen_path(self.folder), chosen_path(self.output)
         recipe, scheduler = self._recipe(), self.scheduler.value.strip() or None
 
         def keep(density: xr.DataArray) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from napari import current_viewer
 from napari.layers import Layer
 
 from ..io.files import claims, read_all, save
@@ -28,7 +29,7 @@ def read_layers(path: str | Path | list[str]) -> list[LayerData]:
 
 
 def _write(kind: str, path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
-    save(from_layer(Layer.create(data, attributes, kind)), path)
+    save(from_layer(Layer.create(data, attributes, kind), current_viewer()), path)
     return [path]
 
 
@@ -48,8 +49,12 @@ def write_tracks(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
     return _write("tracks", path, data, attributes)
 
 
+def write_shapes(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    return _write("shapes", path, data, attributes)
+
+
 def sample(name: str) -> list[LayerData]:
-    return [to_layer(SAMPLES[name](), name)]
+    return [to_layer(data, title) for title, data in SAMPLES[name]().items()]
 
 
-bubbles, four_pulses, wires = (partial(sample, name) for name in ("bubbles", "four-pulses", "wires"))
+bubbles, four_pulses, wires, tooth, wire_target = (partial(sample, name) for name in SAMPLES)

@@ -50,6 +50,8 @@ class Declutter(StageWidget):
         self.plot.canvas.mpl_connect("button_press_event", self._press)
         self.plot.canvas.mpl_connect("motion_notify_event", self._drag)
         self.plot.canvas.mpl_connect("button_release_event", lambda _: setattr(self, "_dragged", None))
+        self.form.show_only_for("filter", ["butterworth"], "high_pass")
+        self.form.show_only_for("filter", ["svd", "difference+svd"], *CUTOFFS, "rule")
         self.input.changed.connect(self._forget)
         for name in ("filter", "rule", "block_frames"):
             self.form[name].changed.connect(self._forget)

@@ -6,7 +6,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from napari import Viewer
-from napari.layers import Image, Layer
+from napari.layers import Image, Layer, Shapes
 
 from ..data.stage import Data, last_step
 from ..imaging.pulses import BASIS, MODES
@@ -37,6 +37,15 @@ def show(viewer: Viewer, data: Data, family: tuple[str, str], role: str) -> Laye
     return layer
 
 
+def show_aside(viewer: Viewer, data: Data, family: tuple[str, str], role: str) -> None:
+    """Show an overlay without taking the selection from the layer that is being drawn on."""
+    active, first = viewer.layers.selection.active, find(viewer, family, role) is None
+    mode = getattr(active, "mode", None)
+    show(viewer, data, family, role)
+    if first and active is not None:
+        viewer.layers.selection.active, active.mode = active, mode
+
+
 def put(viewer: Viewer, data: Data, name: str, replacing: Layer | None = None) -> Layer:
     values, options, kind = to_layer(data, name)
     with warnings.catch_warnings():
@@ -44,6 +53,9 @@ def put(viewer: Viewer, data: Data, name: str, replacing: Layer | None = None) -
         warnings.filterwarnings("ignore", "Inconsistent units")
         if isinstance(replacing, Image) and kind == "image" and replacing.ndim == values.ndim:
             _update(replacing, values, options)
+            return replacing
+        if isinstance(replacing, Shapes) and kind == "shapes" and replacing.ndim == options["ndim"]:
+            _redraw(replacing, values, options)
             return replacing
         layer = Layer.create(values, options, kind)
         position = len(viewer.layers)
@@ -61,6 +73,14 @@ def _update(layer: Image, values: Any, options: dict[str, Any]) -> None:
     for name in ("units", "scale", "translate", "axis_labels", "contrast_limits"):
         setattr(layer, name, options[name])
     layer.visible = True
+
+
+def _redraw(layer: Shapes, values: Any, options: dict[str, Any]) -> None:
+    layer.metadata.update(options["metadata"])
+    layer.selected_data, layer.data, layer.units = set(), [], options["units"]
+    if values:
+        layer.add(values, **{name: options[name] for name in ("shape_type", "edge_width", "edge_color", "face_color")})
+    layer.features = options["features"]
 
 
 def bring_forward(viewer: Viewer, layer: Layer) -> None:

@@ -38,6 +38,14 @@ class Form(widgets.Container):
         for name, value in values.items():
             self[name].value = to_text(value) if isinstance(self[name], widgets.LineEdit) else value
 
+    def show_only_for(self, choice: str, values: list[str], *names: str) -> None:
+        def update() -> None:
+            for name in names:
+                self[name].visible = self[choice].value in values
+
+        self[choice].changed.connect(update)
+        update()
+
     def hint(self, name: str, text: str) -> None:
         """Say, in grey, what an empty box stands for."""
         self[name].native.setPlaceholderText(text)

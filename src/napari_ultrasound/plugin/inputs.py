@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from napari.layers import Layer
+from napari.layers import Image, Labels, Layer, Shapes
 
 from ..data.stage import Stage, last_step
 from ..imaging.bmode import DECIBELS
 from ..imaging.pulses import has_basis_pulses
-from .layers import from_layer, kind_of_layer
+from .display import ROLE
+from .layers import KEY, from_layer, kind_of_layer
+
+#: The roles of layers that only help to measure.
+AIDS = ("overlap", "construction", "surface", "line")
 
 
 def _frames(data: Any) -> bool:
@@ -34,14 +38,30 @@ PREFERRED: dict[str, Callable[[Any], bool]] = {
     "localize": lambda data: _frames(data) and not _raw_frames(data),
     "motion": lambda data: not last_step(data, "motion"),
     "tissue": _raw_frames,
+    "restore": lambda data: not data.attrs.get("restored"),
+    "reference": lambda data: not data.attrs.get("restored"),
+    "truth": lambda data: "outcome" not in data,
+    "evaluate": lambda data: "outcome" not in data,
+    "map": lambda data: "outcome" not in data,
+    "track": lambda data: "outcome" not in data,
     "figure": lambda data: data.ndim == 2,
 }
 
 
+def is_picture(layer: Layer) -> bool:
+    """An ultrasound image, and not a mask or an overlay."""
+    overlay = getattr(layer.metadata.get(KEY), "name", None) in ("overlap", "uncertainty", "ssim")
+    return isinstance(layer, Image) and kind_of_layer(layer) == "images" and not overlay
+
+
 def accepts(stage: Stage, name: str) -> Callable[[Layer], bool]:
+    if "outlines" in stage.takes:
+        return lambda layer: isinstance(layer, Labels | Shapes | Image) and layer.metadata.get(ROLE) not in AIDS
     kinds = ("images",) if name == "tissue" else stage.takes
-    return lambda layer: kind_of_layer(layer) in kinds
+    return lambda layer: kind_of_layer(layer) in kinds and (kind_of_layer(layer) != "images" or is_picture(layer) or name == "figure")
 
 
 def prefers(name: str) -> Callable[[Layer], bool]:
+    if name in ("iou", "second", "thickness"):
+        return lambda layer: not isinstance(layer, Image)
     return lambda layer: name not in PREFERRED or PREFERRED[name](from_layer(layer))

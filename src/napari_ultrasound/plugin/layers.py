@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from napari.layers import Image, Labels, Layer, Points, Tracks
+from napari import Viewer
+from napari.layers import Image, Labels, Layer, Points, Shapes, Tracks
 
 from ..data.acquisition import acquisition_of
 from ..data.errors import InputError
@@ -14,7 +15,10 @@ from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_sta
 from ..data.stage import Data, Kind, kind_of, last_step
 from ..data.table import position_columns, positions, resolution_of, speed_unit, with_attrs
 from ..imaging.bmode import decibels
+from ..io.tiff import to_grey
+from ..periodontal.overlap import COLOURS
 from ..pipeline.figures import look_of
+from .shapes import outlines_of, shapes_options
 
 KEY = "ultrasound"
 #: Drawing more track points than this makes the viewer sluggish. The table behind the layer stays whole.
@@ -58,16 +62,25 @@ class Decibels:
 def to_layer(data: Data, name: str) -> LayerData:
     if isinstance(data, xr.DataArray):
         values, options, kind = _image(data)
+    elif kind_of(data) == "outlines":
+        (values, options), kind = shapes_options(data), "shapes"
+        options["metadata"] = {KEY: Origin(dict(data.attrs))}
     else:
         values, options, kind = _tracks(data) if "track" in data else _points(data)
     return values, options | {"name": name}, kind
 
 
-def from_layer(layer: Layer) -> Data:
+def from_layer(layer: Layer, viewer: Viewer | None = None) -> Data:
     """The full-precision data behind a layer, where the layer now lies."""
+    origin, under = layer.metadata.get(KEY), _image_under(layer, viewer)
     if isinstance(layer, Image | Labels):
-        return _stack_of(layer)
-    origin = layer.metadata.get(KEY)
+        return _stack_of(layer, under or layer)
+    if isinstance(layer, Shapes):
+        per_mm, attrs = millimetres(under or layer), dict(origin.attrs) if origin else {}
+        if under is not None:
+            image = _stack_of(under, under)
+            attrs |= {"grid": grid_of(image).model_dump(mode="json"), "restored": bool(image.attrs.get("restored"))}
+        return outlines_of(layer, 1 if per_mm is None else per_mm, "px" if per_mm is None else "mm", attrs)
     if origin is None or not isinstance(layer, Points | Tracks):
         raise InputError(f"'{layer.name}' is not an image, nor localizations or tracks of this plugin.")
     if isinstance(layer, Tracks):
@@ -77,23 +90,34 @@ def from_layer(layer: Layer) -> Data:
     return _placed(table, layer, origin.attrs)
 
 
+def _image_under(layer: Layer, viewer: Viewer | None) -> Image | None:
+    """A layer that napari made for drawing on may have no unit; it lies in the world of the image under it."""
+    if viewer is None or not isinstance(layer, Shapes | Labels) or KEY in layer.metadata or layer.source.path:
+        return None
+    images = [other for other in viewer.layers if isinstance(other, Image) and kind_of_layer(other) == "images"]
+    images = [image for image in images if millimetres(layer) is None or image.units[-2:] == layer.units[-2:]]
+    return max(reversed(images), key=lambda image: (image.visible, image.metadata.get(KEY, Origin({})).name != "overlap"), default=None)
+
+
 def kind_of_layer(layer: Layer) -> Kind | None:
     origin = layer.metadata.get(KEY)
-    if isinstance(layer, Image):
+    if isinstance(layer, Shapes):
+        return "outlines"
+    if isinstance(layer, Image | Labels):
         return "channels" if origin and "sample" in origin.dims else "images"
     if origin is None or not isinstance(layer, Points | Tracks):
         return None
     return "tracks" if isinstance(layer, Tracks) else "localizations"
 
 
-def placement(layer: Layer) -> tuple[np.ndarray, np.ndarray, str]:
+def placement(layer: Layer, units_of: Layer | None = None) -> tuple[np.ndarray, np.ndarray, str]:
     """The (z, x) scale and offset from the layer's data to the world, and the unit: mm or px."""
     zero = np.zeros(layer.ndim)
     offset = np.array(layer.data_to_world(zero))[-2:]
     matrix = np.array([layer.data_to_world(axis)[-2:] for axis in np.eye(layer.ndim)[-2:]]) - offset
     if abs(matrix[[0, 1], [1, 0]]).max() > 1e-9 * abs(matrix).max() or (np.diag(matrix) <= 0).any():
         raise InputError(f"'{layer.name}' is rotated, sheared or flipped. Reset its transform first.")
-    per_mm = millimetres(layer)
+    per_mm = millimetres(units_of or layer)
     factor = 1 if per_mm is None else per_mm
     return np.diag(matrix) * factor, offset * factor, "px" if per_mm is None else "mm"
 
@@ -133,7 +157,7 @@ def _image(stack: xr.DataArray) -> LayerData:
     options = _axes(dims, frame_rate_of(stack), grid.step, grid.origin, grid.unit)
     options["metadata"] = {KEY: Origin(dict(stack.attrs), str(stack.name), tuple(dims), labels)}
     if stack.name == "mask":
-        return np.array(stack.data, np.uint8 if stack.dtype == bool else stack.dtype), options, "labels"
+        return np.array(stack.data, stack.dtype if stack.dtype.kind in "iu" else np.uint8), options, "labels"
     first = stack.data[(0,) * max(stack.ndim - 3, 0)]
     sample = np.asarray(first[:: len(first) // 4 + 1] if first.ndim > 2 else first)
     options["rgb"] = False
@@ -143,14 +167,15 @@ def _image(stack: xr.DataArray) -> LayerData:
         return Decibels(stack.data, peak), options | {"contrast_limits": limits, "colormap": "gray"}, "image"
     look = look_of(str(stack.name), sample)
     options |= {"colormap": look.colormap, "contrast_limits": look.limits, "gamma": look.gamma}
+    if stack.name == "overlap":
+        colours = {"colors": ["transparent", *COLOURS.values()], "name": "overlap"}
+        return stack.data, options | {"colormap": colours, "contrast_limits": (0, 3), "opacity": 0.5}, "image"
     if look.overlay:
         options["blending"] = "additive" if look.colormap == "hot" else "translucent"
     return stack.data, options, "image"
 
 
-def _stack_of(layer: Image | Labels) -> xr.DataArray:
-    from ..io.tiff import to_grey
-
+def _stack_of(layer: Image | Labels, units_of: Layer) -> xr.DataArray:
     values = layer.data[0] if layer.multiscale else layer.data
     values = values.values if isinstance(values, Decibels) else values
     if not hasattr(values, "transpose"):
@@ -170,7 +195,7 @@ def _stack_of(layer: Image | Labels) -> xr.DataArray:
         return stack
     if layer.source.path and "source_paths" not in stack.attrs:
         stack.attrs["source_paths"] = [layer.source.path]
-    scale, offset, unit = placement(layer)
+    scale, offset, unit = placement(layer, units_of)
     return stack.assign_coords(Grid(shape=stack.shape[-2:], origin=tuple(offset), step=tuple(scale), unit=unit).coords())
 
 

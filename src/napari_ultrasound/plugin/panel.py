@@ -15,11 +15,15 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from . import widgets
+from . import tables, training, widgets
 from .batch import Batch
 from .calibration import Calibration
 from .declutter import Declutter
+from .gingiva import Gingiva
+from .measuring import IoU, Thickness
+from .runet import RUNet
 from .saving import Save
+from .study import Study
 from .task import Task
 
 #: Numbered steps are the main path; the others are there when wanted.
@@ -34,6 +38,9 @@ JOBS: dict[str, dict[str, type[Task]]] = {
         "7 Save": Save,
         "B-mode": widgets.BMode,
         "Doppler, MIP": widgets.Projection,
+        "Train SRUSnet": training.TrainSRUSnet,
+        "Evaluation": widgets.Evaluation,
+        "Import table": tables.ImportTable,
     },
     "Flow": {
         "1 Motion": widgets.MotionCorrection,
@@ -45,6 +52,26 @@ JOBS: dict[str, dict[str, type[Task]]] = {
         "Vessel": widgets.VesselProfile,
         "Region": widgets.Region,
         "Figure": widgets.Figure,
+    },
+    "Gingiva": {
+        "1 Calibration": Calibration,
+        "2 RUNet": RUNet,
+        "3 Outline": Gingiva,
+        "4 IoU": IoU,
+        "5 Thickness": Thickness,
+        "6 Save": Save,
+        "Study": Study,
+        "Calliper": widgets.Calliper,
+        "Statistics": tables.Statistics,
+    },
+    "Quality": {
+        "SSIM, PSNR": widgets.ImageQuality,
+        "Contrast": widgets.Contrast,
+        "Line profile": widgets.LineProfile,
+        "Test set": tables.Folders,
+        "Power": tables.PowerAnalysis,
+        "Train RUNet": training.TrainRUNet,
+        "Train gingiva": training.TrainGingiva,
     },
 }
 #: Steps that only some recordings need.
@@ -92,7 +119,7 @@ class Steps(QWidget):
         widget = self.widget(index)
         self.buttons.button(index).setChecked(True)
         self.pages.setCurrentIndex(index)
-        self.next_button.setEnabled(index + 1 < self.main_steps)
+        self.next_button.setVisible(index + 1 < self.main_steps)
         return widget
 
     def advance(self) -> None:

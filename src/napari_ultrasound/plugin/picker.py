@@ -16,9 +16,9 @@ Test = Callable[[Layer], bool]
 class LayerPicker(widgets.ComboBox):
     """Lists the layers that `accepts` passes, and moves to the newest or selected one that `prefers` does."""
 
-    def __init__(self, viewer: Viewer, label: str, accepts: Test, prefers: Test | None = None) -> None:
+    def __init__(self, viewer: Viewer, label: str, accepts: Test, prefers: Test | None = None, optional: bool = False) -> None:
         self._viewer, self._accepts, self._prefers = viewer, accepts, prefers or accepts
-        super().__init__(label=label, choices=self._listed, tooltip="The layer to work on.")
+        super().__init__(label=label, choices=self._listed, nullable=optional, tooltip="The layer to work on.")
         self.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._links = [
             (viewer.layers.events.inserted, self._follow_selection),
@@ -36,6 +36,13 @@ class LayerPicker(widgets.ComboBox):
         if self.value is None:
             raise InputError(f"There is no layer to use as '{self.label}'. Open one, or run the steps before this.")
         return self.value
+
+    def avoid(self, other: "LayerPicker") -> None:
+        """Keep off the layer that another picker has, since nothing is compared with itself."""
+        prefers = self._prefers
+        self._prefers = lambda layer: layer is not other.value and prefers(layer)
+        other.changed.connect(self._relist)
+        self._relist()
 
     def suits(self, layer: Layer | None) -> bool:
         with suppress(InputError):

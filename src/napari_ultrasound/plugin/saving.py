@@ -1,32 +1,28 @@
 """The Save widget."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import xarray as xr
 from magicgui import widgets
 from napari import Viewer
 
-from ..data.errors import InputError
 from ..io.files import save
 from .layers import from_layer, kind_of_layer
 from .picker import LayerPicker
-from .task import Task, Work, rows
+from .task import Task, Work, chosen_path, rows
 
 
 class Save(Task):
     def __init__(self, napari_viewer: Viewer) -> None:
-        summary = "Save a layer with its calibration and recipe: images as .ome.tif, .tif or .zarr, tables as .csv."
+        summary = "Save a layer with its calibration and recipe: images as .ome.tif, .tif or .zarr, tables as .csv, outlines also as .png, .roi or .zip."
         super().__init__(napari_viewer, summary + " A name in .yaml saves the recipe alone.", "Save")
         self.input = LayerPicker(napari_viewer, "Layer", lambda layer: kind_of_layer(layer) is not None)
         self.path = widgets.FileEdit(mode="w", label="File", tooltip="Without an ending, one is chosen to suit the layer.")
         self.lay_out(rows(self.input, self.path))
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
-        data, path = from_layer(self.input.layer), Path(str(self.path.value))
-        if not path.name:
-            raise InputError("Choose a file to save to.")
+        data, path = from_layer(self.input.layer, self.viewer), chosen_path(self.path)
         if not path.suffix:
             whole = isinstance(data, xr.DataArray) and (data.dtype.kind == "c" or "sample" in data.dims)
             path = path.with_name(path.name + (".zarr" if whole else ".ome.tif" if isinstance(data, xr.DataArray) else ".csv"))

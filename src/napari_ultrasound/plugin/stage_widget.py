@@ -15,7 +15,7 @@ from ..data.stage import Data, Settings, Stage
 from ..pipeline.describe import summarize
 from ..pipeline.stages import STAGES
 from . import inputs
-from .display import bring_forward, family_of, show
+from .display import bring_forward, family_of, show, show_aside
 from .drawing import last_drawn, sketch_layer
 from .form import Form
 from .layers import from_layer
@@ -35,7 +35,6 @@ ROLES = {
     "map": "density {composite}",
     "track": "tracks",
     "flow": "{quantity}",
-    "restore": "restored",
 }
 
 
@@ -58,12 +57,19 @@ class StageWidget(Task):
             if shape := drawn_shape(field):
                 button = self.draw_buttons[name] = widgets.PushButton(text=f"Draw {str(field.title).lower()}")
                 button.clicked.connect(partial(self._start_drawing, name, shape))
-        # Dragging sends many events; the measurement follows the last of them.
+        # Dragging sends many events, which are measured a few at a time.
         self._soon = QTimer(self.native, singleShot=True, interval=60)
         self._soon.timeout.connect(lambda: self.attempt(lambda: self.start(*self.prepare())))
         self._sketches: dict[str, Layer] = {}
         buttons = [row(*self.draw_buttons.values())] if self.draw_buttons else []
         self.lay_out(rows(self.input, *self.others.values()), self.form, *buttons, *self.extras(), below=(self.view,))
+        for picker in self.others.values():
+            picker.avoid(self.input)
+
+    def fail(self, error: BaseException) -> None:
+        # Numbers of an earlier state must not stay up.
+        self.view.present(None)
+        super().fail(error)
 
     def extras(self) -> list[widgets.Widget]:
         return []
@@ -74,9 +80,8 @@ class StageWidget(Task):
         return self.form.settings(**self.fixed)
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
-        self.view.present(None)
         layer, settings = self.input.layer, self.settings()
-        data, others = from_layer(layer), {name: from_layer(picker.layer) for name, picker in self.others.items()}
+        data, others = from_layer(layer, self.viewer), {name: from_layer(picker.layer, self.viewer) for name, picker in self.others.items()}
         return partial(self.stage.run, data, settings, **others), partial(self.finish, layer, settings)
 
     def finish(self, source: Layer, settings: Settings, result: Data | Report) -> None:
@@ -84,7 +89,7 @@ class StageWidget(Task):
         if isinstance(result, Report):
             self.view.present(result)
             for role, overlay in result.overlays.items():
-                show(self.viewer, overlay, family, role)
+                show_aside(self.viewer, overlay, family, role)
             return
         role = ROLES.get(self.stage.name, self.stage.name).format(**settings.model_dump())
         bring_forward(self.viewer, show(self.viewer, result, family, role.removesuffix(" once")))
@@ -93,7 +98,8 @@ class StageWidget(Task):
             self.view.present(Report("Motion", {}, draw=trace.draw, attrs=result.attrs))
 
     def measure_soon(self) -> None:
-        self._soon.start()
+        if not self._closed and not self._soon.isActive():
+            self._soon.start()
 
     def _picker(self, label: str, name: str) -> LayerPicker:
         return LayerPicker(self.viewer, label, inputs.accepts(self.stage, name), inputs.prefers(name))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
@@ -40,6 +41,12 @@ def rows(*children: widgets.Widget) -> widgets.Container:
     container = widgets.Container(widgets=children)
     container.margins = (0, 0, 0, 0)
     return container
+
+
+def chosen_path(edit: widgets.FileEdit) -> Path:
+    if (path := Path(str(edit.value))) == Path():
+        raise InputError(f"Choose a file or folder under '{edit.label}'.")
+    return path
 
 
 class Job:

@@ -1,4 +1,6 @@
-"""The widgets that are their stage and nothing more."""
+"""The widgets that are little more than their stage."""
+
+from napari import Viewer
 
 from .stage_widget import StageWidget
 
@@ -21,6 +23,11 @@ class Projection(StageWidget):
 
 class Localization(StageWidget):
     stage_name = "localize"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.form.show_only_for("method", ["srusnet"], "preset", "weights", "min_confidence", "along_tracks", "device")
+        self.form.show_only_for("method", ["gaussian", "radial", "correlation"], "threshold_db")
 
 
 class MotionCorrection(StageWidget):
@@ -57,3 +64,29 @@ class Region(StageWidget):
 
 class Figure(StageWidget):
     stage_name = "figure"
+
+
+class Evaluation(StageWidget):
+    stage_name = "evaluate"
+
+
+class ImageQuality(StageWidget):
+    stage_name = "quality"
+
+
+class Contrast(StageWidget):
+    stage_name = "contrast"
+
+
+class LineProfile(StageWidget):
+    stage_name = "profile"
+
+
+class Calliper(StageWidget):
+    stage_name = "distances"
+
+
+class SRUSnet(StageWidget):
+    stage_name = "localize"
+    fixed = {"method": "srusnet"}  # noqa: RUF012
+    hidden_settings = ("threshold_db",)

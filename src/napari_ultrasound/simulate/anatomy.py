@@ -9,6 +9,8 @@ from ..data.stack import Grid
 
 Generator = np.random.Generator
 Echogenicity = Callable[[np.ndarray, np.ndarray], np.ndarray]
+#: Imaged apart, the parts can be mixed with other gains and phases into new lighting and new speckle.
+PARTS = ("speckle 1", "speckle 2", "speckle 3", "hard tissue", "hard surface", "soft surface", "other")
 #: Points along each surface, in the tooth's own frame.
 ALONG_MM = np.linspace(-16, 16, 6401)
 
@@ -20,8 +22,8 @@ class Scatterers:
     rng: Generator
     grid: Grid
     wavelength_mm: float
-    points: list[np.ndarray] = field(default_factory=lambda: [np.zeros((0, 2))])
-    strengths: list[np.ndarray] = field(default_factory=lambda: [np.zeros(0)])
+    #: For each part, rows of z, x and strength.
+    parts: dict[str, np.ndarray] = field(default_factory=lambda: {part: np.zeros((0, 3)) for part in PARTS})
 
     @property
     def bounds(self) -> np.ndarray:
@@ -30,28 +32,26 @@ class Scatterers:
         margin = np.array([[0, -14], [0, 14]]) * self.wavelength_mm
         return np.maximum(corners + margin, [5 * self.wavelength_mm, -np.inf])
 
-    def add(self, points: np.ndarray, strengths: np.ndarray) -> None:
+    def add(self, part: str, points: np.ndarray, strengths: np.ndarray) -> None:
         low, high = self.bounds
         keep = ((points >= low) & (points <= high)).all(axis=1) & (strengths != 0)
-        self.points.append(points[keep])
-        self.strengths.append(strengths[keep])
+        self.parts[part] = np.vstack([self.parts[part], np.column_stack([points, strengths])[keep]])
 
-    def speckle(self, level: Echogenicity, density: float) -> None:
+    def speckle(self, level: Echogenicity, density: float, parts: tuple[str, ...] = PARTS[:3]) -> None:
         """`density` is in scatterers a square wavelength."""
         low, high = self.bounds
         points = self.rng.uniform(low, high, (int(density * np.prod(high - low) / self.wavelength_mm**2), 2))
-        self.add(points, level(*points.T) * self.rng.normal(size=len(points)) / density**0.5)
+        strengths = level(*points.T) * self.rng.normal(size=len(points)) / density**0.5
+        for index, part in enumerate(parts):
+            self.add(part, points[index :: len(parts)], strengths[index :: len(parts)])
 
-    def surface(self, curve: np.ndarray, level: np.ndarray | float, roughness: float) -> None:
+    def surface(self, curve: np.ndarray, level: np.ndarray | float, roughness: float, part: str = "soft surface") -> None:
         """A mirror along (n, 2) points, part of whose echo scatters in all directions."""
         length = np.r_[0, np.hypot(*np.diff(curve, axis=0).T).cumsum()]
         at = np.arange(0, length[-1], self.wavelength_mm / 5)
         points = np.column_stack([np.interp(at, length, axis) for axis in curve.T])
         levels = np.interp(at, length, np.broadcast_to(level, len(length)))
-        self.add(points, levels * (1 + roughness * self.rng.normal(size=len(at))) / (9 * np.hypot(1, roughness / 3)))
-
-    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.vstack(self.points), np.concatenate(self.strengths)
+        self.add(part, points, levels * (1 + roughness * self.rng.normal(size=len(at))) / (9 * np.hypot(1, roughness / 3)))
 
 
 def decibel(rng: Generator, low: float, high: float) -> float:
@@ -135,16 +135,16 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
         return beneath * ((under > 0) & (under < 3 * reach)) * np.exp(-np.maximum(under, 0) / reach)
 
     scene.speckle(gingiva, rng.uniform(2, 6))
-    scene.speckle(hard_tissue, 1.5)
+    scene.speckle(hard_tissue, 1.5, ("hard tissue",))
     bright, roughness = decibel(rng, 10, 32), np.exp(rng.uniform(np.log(0.2), np.log(6)))
     shaded = np.where(u > 0, decibel(rng, -14, 0), 1) * np.exp(-fading * cover + patchiness * ripple(rng, 0.7)(u))
     on_bone = np.where(u > tooth.crest_mm, decibel(rng, -6, 4), np.where(u > tooth.junction_mm, rng.choice([1, 1, 0.6]), 1))
-    scene.surface(tooth.to_image(tooth.floor), bright * shaded * on_bone, roughness)
+    scene.surface(tooth.to_image(tooth.floor), bright * shaded * on_bone, roughness, "hard surface")
     if rng.random() < 0.85:
         scene.surface(tooth.to_image(tooth.outer)[u >= 0], min(decibel(rng, 0, 20), bright), roughness * rng.uniform(0.5, 1.5))
     if rng.random() < 0.15:
         # A second, fainter echo from inside the crown: the enamel's inner face, or a reverberation.
-        scene.surface(tooth.to_image(tooth.enamel + rng.uniform(0.2, 1))[u < 0], bright * decibel(rng, -30, -12), roughness)
+        scene.surface(tooth.to_image(tooth.enamel + rng.uniform(0.2, 1))[u < 0], bright * decibel(rng, -30, -12), roughness, "other")
     if rng.random() < 0.2:
         add_wires(scene, rng.integers(1, 8), decibel(rng, -6, 12))
 
@@ -155,7 +155,7 @@ def add_wires(scene: Scatterers, count: int, level: float) -> None:
     # Resolution phantoms hold rows of wires that are only just apart.
     row = points[0] + np.arange(1, rng.choice([1, 1, 5]))[:, None] * rng.uniform(-5, 5, 2) * scene.wavelength_mm
     points = np.vstack([points, row])
-    scene.add(points, level * 10 ** (rng.normal(size=len(points)) * rng.uniform(0, 0.25)))
+    scene.add("other", points, level * 10 ** (rng.normal(size=len(points)) * rng.uniform(0, 0.25)))
 
 
 def add_other(scene: Scatterers, kind: str) -> None:

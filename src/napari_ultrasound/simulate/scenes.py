@@ -71,10 +71,18 @@ def flicker(rng: Generator, paths: Flow) -> np.ndarray:
     return 10 ** ((drift_db + rng.choice([0, 0, 0.5, 2]) * rng.normal(size=phase.shape)) / 20)
 
 
-def iq_scene(rng: Generator, size: int, frames: int, bubbles: int) -> Scene:
-    """Beamformed IQ in one of the seven pulse modes."""
+def blinking(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Gains (time, n) of bubbles that show for only a few frames, as in slow or thick-sliced video."""
+    spells = (rng.random(shape) < log_uniform(rng, 0.05, 0.8)).cumsum(axis=0)
+    levels = 10 ** (rng.normal(0, 3, shape) / 20) * (rng.random(shape) < rng.uniform(0.4, 1))
+    return np.take_along_axis(levels, spells % len(levels), axis=0) * 10 ** (rng.normal(0, 1.5, shape) / 20)
+
+
+def iq_scene(rng: Generator, size: int, frames: int, bubbles: int, unruly: bool = False) -> Scene:
+    """Beamformed IQ in one of the seven pulse modes. Unruly bubbles blink, jitter and change shape."""
     pixel = np.array(rng.choice([(0.5, 0.5), (0.5, 0.5), (1, 1), (1, 1), (0.5, 1), *rng.uniform(0.25, 1.05, (5, 2))]))
     bandwidth, f_number, taper = rng.uniform(0.3, 0.85), log_uniform(rng, 0.7, 2.6), rng.choice([0, 0, 1, rng.random()])
+    pixel = rng.uniform(0.2, 0.6, 2) if unruly and rng.random() < 0.6 else pixel
     fwhm = np.array([0.46 / bandwidth, 1.25 * f_number * (1 + 0.55 * taper)])
     # Wider bubbles are resampled before the network sees them.
     pixel = np.maximum(pixel, fwhm / 5.3)
@@ -89,8 +97,11 @@ def iq_scene(rng: Generator, size: int, frames: int, bubbles: int) -> Scene:
         plane_wave_psf(rng, pixel, reach, bandwidth, (half * (a - 1), half * (1 - b)), taper, steering, aberration, ringing * rng.random())
         for a, b in cut
     ]
+    if unruly:
+        sizes = zip(bandwidth * rng.uniform(0.45, 1.1, 6), half * rng.uniform(0.6, 1.25, 6), rng.uniform(0, 1.1, (6, 2)))
+        tables = [plane_wave_psf(rng, pixel, reach, band, (-a, a), taper, steering, *faults) for band, a, faults in sizes]
     tables.append(plane_wave_psf(rng, pixel, reach, bandwidth * 0.7, (-half / 2, half / 2), 0.5, steering, 2.0, 0.3))
-    speed = log_uniform(rng, 0.25, 2) if rng.random() < 0.8 else log_uniform(rng, 0.02, 8)
+    speed = log_uniform(rng, 0.25, 2) if rng.random() < (0.4 if unruly else 0.85) else log_uniform(rng, 0.02, 8)
     paths = random_flow(rng, size, pixel, bubbles, frames, speed)
     mode = MODES[rng.choice(list(MODES))]
     weights = np.array([mode.get(pulse, 0) for pulse in BASIS])
@@ -100,6 +111,10 @@ def iq_scene(rng: Generator, size: int, frames: int, bubbles: int) -> Scene:
     echoes = strength[paths.bubble] * flicker(rng, paths) * np.exp(-4j * np.pi * paths.points[..., 0] * pixel[0])
     where = np.clip(paths.points / size, 0, 0.999)
     kinds = 2 * (3 * where[..., 1]).astype(int) + np.where(aberration, paths.bubble % 2, where[..., 0] > 0.5).astype(int)
+    if unruly:
+        echoes *= blinking(rng, echoes.shape)
+        kinds = (paths.bubble + (rng.random(kinds.shape) < rng.random()).cumsum(axis=0)) % 6
+        paths.points[:] += rng.normal(0, rng.uniform(0, 0.4), paths.points.shape)
     images = np.zeros((frames, size, size), np.complex64)
     draw(images, np.array(tables), paths.points, kinds, echoes.astype(np.complex64))
     if rng.random() < 0.4:

@@ -3,10 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 import xarray as xr
 
+from ..data.blocks import split
 from ..data.stack import Grid
+from ..imaging.bmode import bmode
 from ..imaging.compound import Compounding, compound, receiving_elements
+from ..imaging.grey import grey_scale
 from .anatomy import Scatterers, Tooth, add_other, add_tooth, random_tooth
 from .echoes import SPEED_MM_US, Scan, spectra, to_rf
 from .probe import L35_16VX, Probe
@@ -69,22 +73,22 @@ def phantom(rng: np.random.Generator, setup: Setup, kind: str) -> tuple[Scattere
 
 
 def image_all(setup: Setup, scene: Scatterers, device: str = "cpu", channels: tuple[int, ...] = CHANNELS) -> xr.DataArray:
-    """IQ (channels, part, z, x). The parts are the echoes and the image of unit channel noise, to be mixed."""
+    """IQ (channels, part, z, x): each of the scene's parts, and last the image of unit channel noise."""
     grid, elements, (low, high) = setup.grid, setup.probe.elements, scene.bounds
-    points, strengths = scene.arrays()
-    depths = points[:, 0] if len(points) else high[:1]
+    filled = [np.vstack([rows, np.tile([high[0], 0, 0], (-len(rows) % GROUP or GROUP, 1))]) for rows in scene.parts.values()]
+    groups, owner = np.vstack(filled).reshape(-1, GROUP, 3), np.repeat(range(len(filled)), [len(rows) // GROUP for rows in filled])
+    depths = groups[..., 0][groups[..., 2] != 0] if groups[..., 2].any() else high[:1]
     # Only the depths that echo need simulating; the record is filled out with silence.
     scan = Scan(setup.probe, setup.angles_deg, depths.min(), depths.max(), setup.attenuation_db_cm_mhz)
-    filler = -len(points) % GROUP or GROUP * (not len(points))
-    points = np.pad(points, ((0, filler), (0, 0)), constant_values=high[0]).reshape(-1, GROUP, 2)
-    strengths = np.pad(strengths, (0, filler)).reshape(-1, GROUP, 1)
     firing = np.zeros((elements, len(channels)))
     for column, count in enumerate(channels):
         firing[receiving_elements(elements, count if setup.sparse_transmit else None), column] = 1
     firing *= (1 - setup.transmit_taper * np.cos(np.linspace(0, np.pi, elements)) ** 2)[:, None]
-    at_once = len(points) if device != "cpu" else 2
-    groups = (slice(first, first + at_once) for first in range(0, len(points), at_once))
-    echoes = to_rf(scan, sum(spectra(scan, points[g], strengths[g], firing, device).sum(2) for g in groups))  # type: ignore[arg-type]
+    summed = torch.zeros((len(channels), len(scan.angles_deg), len(filled), elements, len(scan.frequencies_mhz)), dtype=torch.complex64, device=device)
+    for run in split(len(groups), 2 if device == "cpu" else 96):
+        spectrum = spectra(scan, groups[run, :, :2], groups[run, :, 2:], firing, device)
+        torch.view_as_real(summed).index_add_(2, torch.as_tensor(owner[run], device=device), torch.view_as_real(spectrum))
+    echoes = to_rf(scan, summed)
     whole = replace(scan, top_mm=min(grid.origin[0], low[0]) * 0.9, bottom_mm=high[0])
     lead = round((scan.start_us - whole.start_us) * scan.sampling_mhz)
     noise = scene.rng.standard_normal((len(setup.angles_deg), elements, max(whole.samples, lead + scan.samples)), np.float32)
@@ -95,9 +99,23 @@ def image_all(setup: Setup, scene: Scatterers, device: str = "cpu", channels: tu
     region = {"top_mm": top, "left_mm": left, "bottom_mm": bottom, "right_mm": right, "step_z_mm": grid.step[0], "step_x_mm": grid.step[1]}
     images = []
     for count, rf in zip(channels, echoes):
-        parts = np.stack([np.pad(rf, ((0, 0), (0, 0), (lead, noise.shape[-1] - lead - scan.samples))), noise], axis=1)
+        parts = np.zeros((len(rf), len(filled) + 1, *noise.shape[1:]), np.float32)
+        parts[:, :-1, :, lead : lead + scan.samples], parts[:, -1] = rf, noise
         data = scan.channel_data(parts, ["angle", "time"])
         data.attrs["acquisition"]["start_us"] -= lead / scan.sampling_mhz
         settings = Compounding(channels=count, f_number=setup.f_number, window="hann" if setup.hann else "box", **region)
         images.append(compound(data, settings).rename(time="part").drop_vars("part"))
     return xr.concat(images, "channels", combine_attrs="override").assign_coords(channels=list(channels))
+
+
+def as_bmode(parts: xr.DataArray, noise_db: float = -68) -> dict[int, xr.DataArray]:
+    """By channel count, 8-bit images over 50 dB, with noise this far below the dense image's peak."""
+    echoes, noise = parts[:, :-1].sum("part"), parts[:, -1]
+    mixed = echoes + noise * float((abs(echoes[0]).max() or 1) * 10 ** (noise_db / 20) / noise[0].std())
+    images = {}
+    for channels in parts["channels"].values.tolist():
+        image = bmode(mixed.sel(channels=channels, drop=True).drop_attrs(deep=False))
+        history = [{"stage": "compound", "settings": Compounding(channels=channels).model_dump(mode="json")}]
+        attrs = {"acquisition": parts.attrs["acquisition"], "history": history, "simulated": True}
+        images[channels] = image.copy(data=np.round(255 * grey_scale(image).to_unit(image.values)).astype(np.uint8)).rename("image").assign_attrs(attrs)
+    return images

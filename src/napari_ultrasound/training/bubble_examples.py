@@ -17,14 +17,16 @@ def random_example(seed: int, for_paper: bool = False) -> Example:
     rng = np.random.default_rng(seed)
     length = int(rng.choice([FRAMES, FRAMES, 2 * FRAMES, 3 * FRAMES]))
     empty = rng.random() < 0.05
-    if rng.random() < (0.4 if for_paper else 0.17):
+    if rng.random() < (0.4 if for_paper else 0.14):
         scene = gaussian_scene(rng, SIZE, length, 0 if empty else int(log_uniform(rng, 2, 25)))
         return example(scene, _filtered(rng, scene, for_paper), VISIBLE * scene.noise)
-    scene = iq_scene(rng, SIZE, length, 0 if empty else int(log_uniform(rng, 8, 30 if for_paper else 110)))
+    kind = rng.choice(["iq", "envelope", "thresholded", "video"], p=[0.68, 0.12, 0.12, 0.08])
+    unruly = rng.random() < {"iq": 0.08, "envelope": 0.25, "thresholded": 0.7, "video": 0.5}[kind]
+    most = 30 if for_paper else 60 if unruly else 120
+    scene = iq_scene(rng, SIZE, length, 0 if empty else int(log_uniform(rng, 10, most)), unruly)
     if rng.random() < 0.5:
         scene.frames = scene.frames.conj()
     filtered, faintest = _filtered(rng, scene, for_paper), VISIBLE * scene.noise
-    kind = rng.choice(["iq", "envelope", "thresholded", "video"], p=[0.66, 0.14, 0.1, 0.1])
     if kind == "iq":
         return example(scene, filtered, faintest)
     envelope = abs(filtered)
@@ -39,7 +41,9 @@ def random_example(seed: int, for_paper: bool = False) -> Example:
         floor = top * 10 ** (-rng.uniform(15, 50) / 20)
         envelope = np.log(np.maximum(envelope, floor) / floor) / np.log(top / floor)
     shown = np.round(255 * envelope.clip(0, 1)).astype(np.float32)
-    return example(scene, shown, max(faintest, 1.1 * floor), linear=False)
+    drawn = example(scene, shown, max(faintest, 1.1 * floor), linear=False)
+    # Widths measured on such frames are rough, and the network should not lean on them.
+    return drawn | {"fwhm": drawn["fwhm"] * rng.uniform(0.65, 1.2, 2).astype(np.float32)}
 
 
 def _filtered(rng: np.random.Generator, scene: Scene, for_paper: bool) -> np.ndarray:

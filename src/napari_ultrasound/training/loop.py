@@ -64,7 +64,7 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
     torch.backends.cudnn.benchmark = True
     peak = schedule.learning_rate or lesson.learning_rate * (1 if schedule.from_scratch else FINE_TUNING)
     optimizer = torch.optim.AdamW(network.parameters(), peak, (0.9, 0.98), weight_decay=lesson.weight_decay, fused=lesson.device.type == "cuda")
-    card = lesson.card | {"settings": schedule.model_dump(mode="json", exclude={"device", "start_weights", "workers"})}
+    card = lesson.card | {"settings": schedule.model_dump(mode="json", exclude={"compiled", "device", "start_weights", "workers"})}
     checkpoint = _Checkpoint(output.with_suffix(".checkpoint"), card | {"start": str(schedule.start_weights)}, network, optimizer)
     state = checkpoint.load()
 
@@ -86,6 +86,7 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
         on_point(point)
     if not state.points:
         evaluate([])
+    loss = torch.compile(lesson.loss, dynamic=False) if schedule.compiled else lesson.loss
     losses, stretch, clock = [], int(done() * POINTS), None
     with closing(lesson.batches(state.step)) as batches:  # type: ignore[type-var]
         for batch in batches:
@@ -99,8 +100,9 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
             for group in optimizer.param_groups:
                 warming = min((done() + 1e-3) / WARM_UP, (state.step + 1) / (100 if schedule.from_scratch else 5), 1)
                 group["lr"] = peak * warming * (1 + math.cos(math.pi * done())) / 2
-            losses.append(_step(lesson, optimizer, batch, schedule.from_scratch))
-            now = time.monotonic()
+            losses.append(_step(lesson, loss, optimizer, batch, schedule.from_scratch))
+            # The first steps go to compiling and tuning, and do not count against the clock.
+            now, clock = time.monotonic(), clock if state.step > 4 else None
             state.step, state.seconds, clock = state.step + 1, state.seconds + now - (clock or now), now
             if int(done() * POINTS) > stretch:
                 evaluate(losses)
@@ -113,7 +115,7 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
     return Report("Training", values | lesson.card)
 
 
-def _step(lesson: Lesson, optimizer: torch.optim.Optimizer, batch: Batch, from_scratch: bool) -> torch.Tensor:
+def _step(lesson: Lesson, loss_of: Callable, optimizer: torch.optim.Optimizer, batch: Batch, from_scratch: bool) -> torch.Tensor:
     if not lesson.network.training:
         lesson.network.train()
         # A few small batches would spoil the statistics that long training gathered.
@@ -121,7 +123,7 @@ def _step(lesson: Lesson, optimizer: torch.optim.Optimizer, batch: Batch, from_s
             if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
                 module.eval()
     with mixed_precision(lesson.device):
-        loss = lesson.loss(lesson.network, batch)
+        loss = loss_of(lesson.network, batch)
     optimizer.zero_grad()
     loss.backward()
     torch.nn.utils.clip_grad_norm_([p for group in optimizer.param_groups for p in group["params"]], 1.0)

@@ -18,10 +18,13 @@ from ..data.errors import InputError, damage_explained, naming
 from ..data.stage import Progress, silent
 from ..io.atomic import atomic
 from ..networks.device import choose_device
+from ..simulate.anatomy import PARTS
 from ..simulate.sparse import CHANNELS, KINDS, SIZE, image_all, phantom, random_setup
 from .pool import Batch
 
 SUFFIX = ".phantom"
+#: The dense image's peak, placed so that float16 holds all the levels below it.
+PEAK = 1000
 
 
 def simulate_library(folder: str | Path, count: int, device: str = "auto", minutes: float | None = None, progress: Progress = silent) -> int:
@@ -55,21 +58,21 @@ def _simulate(folder: Path, device: str, deadline: float, seed: int) -> None:
     iq = image_all(setup, scene, device).values
     # Narrow fields are mirrored out to the full width.
     iq = np.pad(iq, [(0, 0)] * 3 + [(0, SIZE - iq.shape[-1])], "symmetric")
-    iq[:, 0] *= 1000 / max(abs(iq[0, 0]).max(), 1e-30)
-    iq[:, 1] /= iq[0, 1].std()
-    arrays = {str(n): np.stack([parts.real, parts.imag], 1).astype(np.float16) for n, parts in zip(CHANNELS, iq)}
+    iq[:, :-1] *= PEAK / max(abs(iq[0, :-1].sum(axis=0)).max(), 1e-30)
+    iq[:, -1] /= iq[0, -1].std()
+    arrays = {str(n): torch.view_as_real(torch.from_numpy(parts)).half().numpy() for n, parts in zip(CHANNELS, iq)}
     arrays["mask"] = tooth.mask(setup.grid) if tooth else np.zeros((SIZE, SIZE), bool)
     with atomic(path) as scratch:
         save_file(arrays, scratch, {"format": "1", "kind": kind})
 
 
 class Library:
-    """Phantoms held on the training device. Each draw has its own noise, gain, dynamic range and crop."""
+    """Phantoms held on the training device. Each draw has its own speckle, lighting, noise, gain, dynamic range and crop."""
 
     def __init__(self, files: list[Path], channels: tuple[int, ...], device: torch.device) -> None:
         if unknown := set(channels) - set(CHANNELS):
             raise InputError(f"The simulated phantoms have {CHANNELS} channels, not {unknown.pop()}.")
-        self.iq = torch.empty((len(files), len(channels), 2, 2, SIZE, SIZE), dtype=torch.float16, device=device)
+        self.iq = torch.empty((len(files), len(channels), len(PARTS) + 1, SIZE, SIZE, 2), dtype=torch.float16, device=device)
         self.masks = torch.empty((len(files), SIZE, SIZE), dtype=torch.bool, device=device)
         for index, path in enumerate(files):
             with naming(path), damage_explained(), safe_open(path, "pt") as file:
@@ -88,11 +91,12 @@ class Library:
             values = low + (high - low) * torch.rand(count, 1, 1, 1, device=device)
             return values if usual is None else torch.where(torch.rand_like(values) < share, usual, values)
 
-        iq = self.iq[chosen.to(device)].float()
-        noise_db = torch.where(uniform(0, 1) < 0.75, uniform(-78, -56), uniform(-64, -36))
-        # The noise's phase is turned at random, so that it never meets the same echoes the same way.
-        noise = torch.complex(iq[:, :, 1, 0], iq[:, :, 1, 1]) * torch.polar(1000 * 10 ** (noise_db / 20), uniform(0, 7))
-        levels = 20 * (torch.complex(iq[:, :, 0, 0], iq[:, :, 0, 1]) + noise).abs().clamp(min=1e-9).log10()
+        gains_db = 3 * torch.randn(count, len(PARTS) + 1, device=device)
+        gains_db[:, :3] = gains_db[:, :1]
+        gains_db[:, -1] = torch.where(uniform(0, 1) < 0.8, uniform(-78, -56), uniform(-64, -38)).flatten() + 20 * np.log10(PEAK)
+        gains = torch.polar(10 ** (gains_db / 20), 2 * np.pi * torch.rand_like(gains_db))
+        iq = (torch.view_as_complex(self.iq[chosen.to(device)].float()) * gains[:, None, :, None, None]).sum(2)
+        levels = 20 * iq.abs().clamp(min=1e-9).log10()
         levels = levels + uniform(-5, 15, 0, 0.7) * torch.linspace(0, 1, SIZE, device=device)[:, None]
         levels = levels - levels.amax((2, 3), keepdim=True) + uniform(-8, 10, 0, 0.75)
         dynamic_range = torch.where(uniform(0, 1) < 0.5, 50.0, uniform(35, 70, 60, 0.25))

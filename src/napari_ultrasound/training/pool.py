@@ -34,7 +34,7 @@ class Pool:
     """A ring of the latest examples."""
 
     def __init__(self, first: Batch, device: torch.device, growing: bool = True) -> None:
-        room = torch.cuda.mem_get_info(device)[0] // 5 if device.type == "cuda" else 2**28
+        room = torch.cuda.mem_get_info(device)[0] // 9 if device.type == "cuda" else 2**28
         self.capacity = max(room // sum(values[0].nbytes for values in first.values()), 16)
         self.capacity = self.capacity if growing else len(next(iter(first.values())))
         self.arrays = {name: torch.empty((self.capacity, *v.shape[1:]), dtype=v.dtype, device=device) for name, v in first.items()}

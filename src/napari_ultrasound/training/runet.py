@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch.nn import functional
@@ -18,12 +17,13 @@ from .losses import Perceptual, pixel_loss, ssim
 from .pair_library import Library, library_files
 from .pool import Batch
 from .settings import ImageTraining, OnPoint, RUNetTraining
+from .source import Draw, Source
+from .user_pairs import outline_pairs, restoration_pairs
 
 #: Makes one unit of SSIM loss about as steep as the pixel loss.
 SSIM_SCALE = 6.0
 #: Crops take turns, so that the network learns whole fields and parts of them.
-GPU_CROPS, CPU_CROPS = ((512, 512), (384, 448), (512, 512), (448, 256)), ((192, 192),)
-Draw = Callable[[torch.Tensor, tuple[int, int]], Batch]
+GPU_CROPS, CPU_CROPS = ((512, 512), (384, 320)), ((192, 192),)
 
 
 def train_runet(
@@ -61,10 +61,8 @@ def train_runet(
     if targets is None and (files := library_files(Path(inputs))):
         source = _simulated(files, (128, settings.channels), device)
     else:
-        from .user_pairs import restoration_pairs
-
         source = restoration_pairs(Path(inputs), Path(targets) if targets else None, settings, device, progress)
-    return train(_lesson(network, device, settings, loss, *source), Path(output), settings, progress, on_point)
+    return train(_lesson(network, device, settings, loss, source), Path(output), settings, progress, on_point)
 
 
 def train_gingiva(
@@ -85,13 +83,11 @@ def train_gingiva(
         return 5 * functional.binary_cross_entropy_with_logits(logits, mask) + 1 - overlap.mean()
 
     if masks is None and (files := library_files(Path(images))):
-        draw, *rest = _simulated(files, (128, 64, 16), device)
-        source: Any = (_with_restored(draw, device), *rest)
+        source = _simulated(files, (128, 64, 16), device)
+        source = source._replace(draw=_with_restored(source.draw, device))
     else:
-        from .user_pairs import outline_pairs
-
         source = outline_pairs(Path(images), Path(masks) if masks else None, settings, device, progress)
-    return train(_lesson(network, device, settings, loss, *source), Path(output), settings, progress, on_point)
+    return train(_lesson(network, device, settings, loss, source), Path(output), settings, progress, on_point)
 
 
 def _network(settings: ImageTraining, start: str, new: RUNet) -> RUNet:
@@ -106,12 +102,12 @@ def _network(settings: ImageTraining, start: str, new: RUNet) -> RUNet:
     return network
 
 
-def _simulated(files: list[Path], channels: tuple[int, ...], device: torch.device) -> tuple[Draw, list[int], list[int], dict, list[Path]]:
+def _simulated(files: list[Path], channels: tuple[int, ...], device: torch.device) -> Source:
     if len(files) < 2:
         raise InputError("At least two phantoms are needed: one to train on and one to validate with.")
     held = min(max(len(files) // 10, 1), 64)
     card = {"trained_on": "simulation", "phantoms": len(files) - held}
-    return Library(files, channels, device).draw, list(range(held, len(files))), list(range(held)), card, files
+    return Source(Library(files, channels, device).draw, list(range(held, len(files))), list(range(held)), card, files)
 
 
 def _with_restored(draw: Draw, device: torch.device) -> Draw:
@@ -126,22 +122,13 @@ def _with_restored(draw: Draw, device: torch.device) -> Draw:
             with mixed_precision(device):
                 images[rows] = restorer(batch["images"][rows, column : column + 1])[:, :1].clamp(0, 1)
         images[5::8] = batch["images"][5::8, 1:2]
-        return batch | {"images": images}
+        return {"images": images, "mask": batch["mask"]}
 
     return mixed
 
 
-def _lesson(
-    network: RUNet,
-    device: torch.device,
-    settings: ImageTraining,
-    loss: Callable,
-    draw: Draw,
-    training: list[int],
-    held_out: list[int],
-    card: dict,
-    inputs: list[Path],
-) -> Lesson:
+def _lesson(network: RUNet, device: torch.device, settings: ImageTraining, loss: Callable, source: Source) -> Lesson:
+    draw, training, held_out, card, inputs = source
     crops = GPU_CROPS if device.type == "cuda" else CPU_CROPS
     crops = tuple(tuple(-(-side // network.multiple) * network.multiple for side in crop) for crop in crops)  # type: ignore[assignment]
     size, pool = settings.batch or (16 if device.type == "cuda" else 4), torch.tensor(training)

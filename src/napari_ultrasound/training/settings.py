@@ -31,6 +31,7 @@ class Schedule(Settings):
     batch: int | None = Field(None, ge=2, le=1024, title="Batch", description="Examples a step. Auto: by the device.")
     seed: int = Field(0, ge=0, le=10**6, title="Seed", description="Of the simulations and of the split.")
     device: Device = device_field()
+    compiled: bool = Field(False, title="Compile", description="Faster for long GPU runs; needs a compiler.")
 
 
 class SRUSnetTraining(Schedule):

@@ -16,6 +16,7 @@ from ..data.table import table_attrs, with_attrs
 from ..imaging.bmode import require_linear
 from . import conventional
 from .clutter import Declutter, declutter
+from .refine import refined
 from .survey import Survey, survey
 
 #: Values that one thread localizes at a time.
@@ -34,6 +35,9 @@ class Localization(Settings):
     weights: Path | None = Field(None, title="Weights", description="SRUSnet: your own. Auto: the shipped ones.")
     min_confidence: float = Field(
         0.5, ge=0.1, le=1, title="Least confidence", description="SRUSnet: how likely a bubble must be."
+    )
+    along_tracks: bool = Field(
+        True, title="Refine along tracks", description="SRUSnet: sharpen each position with the bubble's others."
     )
     device: Device = device_field()
     threshold_db: float = Field(
@@ -96,7 +100,10 @@ def _with_network(
 
     network = learned.localizer(settings.preset, settings.weights, settings.device)
     prepare = network_input(frames[run], measured, fwhm)
-    return learned.find(network, frames, run, prepare, settings.min_confidence, progress)
+    if not settings.along_tracks or settings.preset == "paper":
+        return learned.find(network, frames, run, prepare, settings.min_confidence, progress)
+    table = refined(learned.find(network, frames, run, prepare, settings.min_confidence / 2, progress), fwhm)
+    return table[table["confidence"] >= settings.min_confidence]
 
 
 def _conventionally(

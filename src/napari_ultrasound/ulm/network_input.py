@@ -33,6 +33,10 @@ class NetworkInput:
             parts[:, 0] = self.measured.contrast(frames)
         return np.clip(parts, -1e4, 1e4, out=parts)
 
+    def unclipped(self, frames: np.ndarray) -> np.ndarray:
+        """Frames on the network's pixels in units of the noise, with no offset taken off."""
+        return _resampled(frames, self.ramp, self.resamplers) / self.measured.noise
+
     def to_recording(self, pixels: np.ndarray) -> np.ndarray:
         return (pixels + 0.5) * self.zoom - 0.5
 

@@ -36,11 +36,11 @@ def merge(proposals: np.ndarray) -> np.ndarray:
                                 best, nearest = (i, j), distance
                 if best[0] < 0:
                     break
-                away_z, away_x = best[0] + dz[best] - z, best[1] + dx[best] - x
-                sums += mass[best] * np.array([away_z, away_x, away_z**2 + sz[best] ** 2, away_x**2 + sx[best] ** 2])
+                # Sure proposals outweigh vague ones.
+                sure_z, sure_x = mass[best] / (sz[best] + 1e-6) ** 2, mass[best] / (sx[best] + 1e-6) ** 2
+                sums += np.array([sure_z * (best[0] + dz[best]), sure_x * (best[1] + dx[best]), sure_z, sure_x])
                 weight, mass[best] = weight + mass[best], 0
-            sums /= weight
-            spread_z, spread_x = max(sums[2] - sums[0] ** 2, 0.0), max(sums[3] - sums[1] ** 2, 0.0)
-            found[total] = (float(frame), z + sums[0], x + sums[1], min(weight, 1.0), spread_z**0.5, spread_x**0.5)
+            z, x, spread_z, spread_x = sums[0] / sums[2], sums[1] / sums[3], weight / sums[2], weight / sums[3]
+            found[total] = (float(frame), z, x, min(weight, 1.0), spread_z**0.5, spread_x**0.5)
             total += 1
     return found[:total]

@@ -56,7 +56,9 @@ def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:
     levels = _profile(sample, live)
     offset, noise = np.zeros_like(levels[1]), levels[1] / RAYLEIGH[1]
     if not rayleigh:
-        low = 2 if np.sum(sample[:, live] == sample.min()) > 0.1 * live.sum() * len(sample) else 0
+        # Where most values are cut off, what remains is bubbles rather than noise.
+        cut_off = np.sum(sample[:, live] == sample.min()) / max(live.sum() * len(sample), 1)
+        low = 2 if 0.1 < cut_off < 0.7 else 0
         noise = (levels[low + 1] - levels[low]) / (RAYLEIGH[low + 1] - RAYLEIGH[low])
         offset = levels[low + 1] - noise * RAYLEIGH[low + 1]
     # However low the noise, grating lobes stand 25 to 30 dB below the bright bubbles. Thresholded or

@@ -1,0 +1,56 @@
+"""Agreement between paired measurements."""
+
+from typing import Any
+
+import numpy as np
+
+#: Of the limits of agreement, in standard deviations of the differences, as Bland and Altman and Prism use.
+LIMITS = 1.96
+
+
+def paired_statistics(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
+    """Bland-Altman analysis of a − b with 95% confidence intervals, Pearson's r, the paired t-test and ICC(2,1)."""
+    from scipy import stats
+
+    n, difference = len(a), a - b
+    bias, sd, t = difference.mean(), difference.std(ddof=1), stats.t.ppf(0.975, n - 1)
+    # Equal differences leave only rounding in their spread.
+    sd = 0.0 if sd < 1e-12 * max(abs(a).max(), abs(b).max()) else sd
+    low, high = bias - LIMITS * sd, bias + LIMITS * sd
+    of_bias, of_limit = t * sd / n**0.5, t * sd * (1 / n + LIMITS**2 / (2 * (n - 1))) ** 0.5
+    pearson = stats.pearsonr(a, b) if np.ptp(a) and np.ptp(b) else (None, None)
+    return {
+        "n": n,
+        "bias": bias,
+        "bias_ci": [bias - of_bias, bias + of_bias],
+        "sd": sd,
+        "loa_low": low,
+        "loa_low_ci": [low - of_limit, low + of_limit],
+        "loa_high": high,
+        "loa_high_ci": [high - of_limit, high + of_limit],
+        "pearson_r": pearson[0],
+        "pearson_p": pearson[1],
+        "t_test_p": 2 * stats.t.sf(abs(bias) / sd * n**0.5, n - 1) if sd else None,
+        "icc": icc(np.column_stack([a, b])),
+    }
+
+
+def icc(ratings: np.ndarray) -> float | None:
+    """ICC(2,1) of (subject, rater) values: two-way random effects, absolute agreement, single measures."""
+    n, k = ratings.shape
+    centred = ratings - ratings.mean()
+    subjects, raters = k * centred.mean(axis=1).var(ddof=1), n * centred.mean(axis=0).var(ddof=1)
+    error = (np.square(centred).sum() - (n - 1) * subjects - (k - 1) * raters) / ((n - 1) * (k - 1))
+    total = subjects + (k - 1) * error + k * (raters - error) / n
+    return (subjects - error) / total if total > 0 else None
+
+
+def draw_agreement(left: Any, right: Any, a: np.ndarray, b: np.ndarray, names: tuple[str, str], values: dict[str, Any]) -> None:
+    left.plot((a + b) / 2, a - b, "o", markersize=4)
+    for name, style in (("bias", "-"), ("loa_low", "--"), ("loa_high", "--")):
+        left.axhline(values[name], color="C1", linestyle=style)
+        left.axhspan(*values[f"{name}_ci"], color="C1", alpha=0.12, linewidth=0)
+    left.set(xlabel="Mean", ylabel=f"{names[0]} − {names[1]}", title="Bland-Altman")
+    right.plot(b, a, "o", markersize=4)
+    right.axline((b.mean(), b.mean()), slope=1, color="grey", linewidth=0.8)
+    right.set(xlabel=names[1], ylabel=names[0], title="" if values["pearson_r"] is None else f"r = {values['pearson_r']:.3f}")

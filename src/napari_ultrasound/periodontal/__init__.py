@@ -1,0 +1,1 @@
+"""Sparse-array periodontal imaging: restoring, outlining and measuring the gingiva."""

@@ -1,0 +1,137 @@
+"""How well two outlines agree."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import Field
+
+from ..data.errors import InputError
+from ..data.outline import EVERY_FRAME
+from ..data.report import Report
+from ..data.stack import Grid
+from ..data.stage import Data, Progress, Settings, silent, stage
+
+#: The values of the overlay: in the first only, in the second only, and in both.
+COLOURS = {1: "#ff5fd7", 2: "#29b6f6", 3: "#8bd346"}
+BOUNDARY_POINTS = 2000
+
+
+class Overlap(Settings):
+    per_label: bool = Field(False, title="Per label", description="Compare each label by itself, not all as one.")
+
+
+@stage("iou", "IoU", "images", "outlines")
+def overlap(first: Data, settings: Overlap = Overlap(), progress: Progress = silent, *, second: Data) -> Report:
+    """IoU, Dice, areas and boundary distances of two masks or outlines, in physical coordinates.
+
+    Stacks give a row a frame, and overall values from the summed areas. Two empty outlines are undefined.
+    """
+    from .regions import regions_of
+
+    unit, grid, onto = _common_ground(first, second)
+    a, b = (regions_of(data, settings.per_label, place) for data, place in zip((first, second), onto))
+    frames = sorted({frame for frame, _ in [*a, *b]} - {EVERY_FRAME}) or [EVERY_FRAME]
+    rows, shown = [], None
+    for done, frame in enumerate(frames):
+        progress(done / len(frames))
+        for label in sorted({label for _, label in [*a, *b]}) or [""]:
+            pair = [_region(regions, frame, label) for regions in (a, b)]
+            rows.append({"frame": max(frame, 0), "label": label} | compare(*pair, unit=unit))
+            shown = shown or pair
+    table = pd.DataFrame(rows).drop(columns=[] if settings.per_label else ["label"])
+    areas = table.filter(like="area_").sum()
+    values = _ratios(*areas) | areas.to_dict()
+    values |= {f"hausdorff_{unit}": table[f"hausdorff_{unit}"].astype(float).max()}
+    values |= {f"mean_distance_{unit}": table[f"mean_distance_{unit}"].astype(float).mean()}
+    if restored := any(data.attrs.get("restored") for data in (first, second)):
+        values["restored"] = table["restored"] = restored
+    report = Report("IoU", values, table)
+    if shown and len(frames) == 1 and not (shown[0].is_empty and shown[1].is_empty):
+        image = report.overlays["overlap"] = overlay(*shown, grid=grid, unit=unit)
+        report.draw = lambda figure: draw_overlay(figure.subplots(), image)
+    return report
+
+
+def compare(a: Any, b: Any, unit: str) -> dict[str, float | None]:
+    areas = {f"area_a_{unit}2": a.area, f"area_b_{unit}2": b.area, f"area_both_{unit}2": (a & b).area}
+    apart = [] if a.is_empty or b.is_empty else [_distances(a.boundary, b.boundary), _distances(b.boundary, a.boundary)]
+    boundaries = {f"hausdorff_{unit}": max((d.max() for d in apart), default=None)}
+    boundaries[f"mean_distance_{unit}"] = np.mean([d[:BOUNDARY_POINTS].mean() for d in apart]) if apart else None
+    return _ratios(*areas.values()) | areas | boundaries
+
+
+def overlay(a: Any, b: Any, grid: Grid | None, unit: str) -> xr.DataArray:
+    import shapely
+
+    if grid is None:
+        low, high = np.reshape(shapely.total_bounds([a, b]), (2, 2))
+        step = (high - low).max() / 512
+        grid = Grid(shape=tuple(((high - low) / step).astype(int) + 2), origin=tuple(low), step=(step, step), unit=unit)  # type: ignore[arg-type]
+    values = np.zeros(grid.shape, np.uint8)
+    for value, region in ((1, a), (2, b)):
+        if not region.is_empty:
+            low, high = np.clip(grid.to_pixels(np.reshape(region.bounds, (2, 2))) + [[0], [1]], 0, grid.shape).astype(int)
+            rows, columns = slice(low[0], high[0]), slice(low[1], high[1])
+            shapely.prepare(region)
+            values[rows, columns] += np.uint8(value) * shapely.contains_xy(region, grid.axis(0)[rows, None], grid.axis(1)[columns])
+    return xr.DataArray(values, grid.coords(), ("z", "x"), "overlap")
+
+
+def draw_overlay(axes: Any, image: xr.DataArray, backdrop: np.ndarray | None = None, names: tuple[str, str] = ("first", "second")) -> None:
+    from matplotlib.colors import ListedColormap
+    from matplotlib.patches import Patch
+
+    z, x = image["z"].values, image["x"].values
+    extent = (x[0], x[-1], z[-1], z[0])
+    if backdrop is not None:
+        axes.imshow(backdrop, "gray", extent=extent)
+    colours = ListedColormap(list(COLOURS.values()))
+    axes.imshow(np.ma.masked_equal(image.values, 0), colours, vmin=1, vmax=3, extent=extent, alpha=1 if backdrop is None else 0.55, interpolation="nearest")
+    labels = (f"{names[0]} only", f"{names[1]} only", "both")
+    axes.legend(handles=[Patch(color=c, label=text) for c, text in zip(COLOURS.values(), labels)], fontsize="x-small", loc="upper right")
+    axes.set(xlabel=f"x ({image['z'].units})", ylabel=f"z ({image['z'].units})")
+
+
+def _common_ground(first: Data, second: Data) -> tuple[Any, Grid | None, list[Grid | None]]:
+    """The unit, a grid for the overlay, and the grid to place each input on if it is in pixels."""
+    from .regions import unit_and_grid
+
+    units, grids = zip(unit_and_grid(first), unit_and_grid(second))
+    counts = {d.sizes["time"] for d in (first, second) if isinstance(d, xr.DataArray) and "time" in d.dims}
+    if len(counts) > 1:
+        raise InputError(f"The stacks differ in length: {min(counts)} and {max(counts)} frames.")
+    plain = [grid is None or grid == Grid(shape=grid.shape) for grid in grids]
+    if all(grids) and "px" in units and grids[0].shape != grids[1].shape and (all(plain) or "mm" in units):
+        raise InputError("The masks differ in size, and without both pixel sizes they cannot be aligned.")
+    if units[0] == units[1]:
+        return units[0], grids[0] or grids[1], [None, None]
+    calibrated = grids[units.index("mm")]
+    if calibrated is None or not plain[units.index("px")]:
+        raise InputError("One outline is in mm and the other in pixels. Calibrate it first.")
+    return "mm", calibrated, [calibrated if unit == "px" else None for unit in units]
+
+
+def _region(regions: dict, frame: int, label: str) -> Any:
+    import shapely
+
+    return shapely.union_all([regions[key] for key in {(frame, label), (EVERY_FRAME, label)} if key in regions])
+
+
+def _ratios(a: float, b: float, both: float) -> dict[str, float | None]:
+    return {"iou": min(both / (a + b - both), 1) if a + b else None, "dice": min(2 * both / (a + b), 1) if a + b else None}
+
+
+def _distances(boundary: Any, other: Any) -> np.ndarray:
+    """From evenly spaced points of one boundary, and then from its corners, to the other."""
+    import shapely
+    from scipy.spatial import KDTree
+
+    def spaced(lines: Any, count: int) -> np.ndarray:
+        points, line = shapely.get_coordinates(shapely.get_parts(lines), return_index=True)
+        length = np.r_[0, (np.hypot(*np.diff(points, axis=0).T) * (np.diff(line) == 0)).cumsum()]
+        at = (np.arange(count) + 0.5) / count * length[-1]
+        return np.vstack([np.column_stack([np.interp(at, length, axis) for axis in points.T]), points])
+
+    return KDTree(spaced(other, 5 * BOUNDARY_POINTS)).query(spaced(boundary, BOUNDARY_POINTS))[0]

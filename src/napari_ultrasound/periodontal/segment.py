@@ -1,0 +1,36 @@
+"""A proposal for the gingiva's outline, to be checked and corrected by hand."""
+
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+from scipy import ndimage
+from scipy.special import expit
+
+from ..data.stack import with_values
+from ..data.stage import Device, Progress, Settings, device_field, silent, stage
+from ..imaging.grey import as_shown, grey_scale
+from .inference import network_for, outputs
+
+#: Smaller or less certain regions are not proposed.
+FEWEST_PIXELS, LEAST_CERTAINTY = 400, 0.85
+
+
+class Segmentation(Settings):
+    weights: Path | None = Field(None, title="Weights", description="Your own. Auto: the shipped ones.")
+    device: Device = device_field()
+
+
+@stage("segment", "Propose gingiva", "images")
+def segment(stack: xr.DataArray, settings: Segmentation = Segmentation(), progress: Progress = silent) -> xr.DataArray:
+    """Propose a gingiva mask: 255 inside, and empty if the image shows no tooth."""
+    network, stack = network_for("outline", "gingiva", settings.weights, settings.device), as_shown(stack)
+    masks = np.zeros(stack.shape, np.uint8)
+    for index, (logits, _) in outputs(network, stack, grey_scale(stack), progress):
+        regions, count = ndimage.label(logits > 0)
+        if count:
+            largest = regions == 1 + np.argmax(np.bincount(regions.ravel())[1:])
+            if largest.sum() >= FEWEST_PIXELS and expit(logits[largest]).mean() >= LEAST_CERTAINTY:
+                masks[index] = ndimage.binary_fill_holes(largest) * 255
+    return with_values(stack.reset_coords(drop=True), masks, "mask").assign_attrs(outline="proposed")

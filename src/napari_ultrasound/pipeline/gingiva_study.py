@@ -1,0 +1,163 @@
+"""A gingiva study: a folder of images, and beside them a small file for each examiner's outline of each."""
+
+import hashlib
+import random
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from natsort import natsorted
+from pydantic import BaseModel, ConfigDict
+
+from ..data.errors import InputError, damage_explained, naming
+from ..data.report import Report
+from ..data.stack import Grid, check_shape
+from ..data.stage import Progress, silent
+from ..io.atomic import atomic
+from ..io.files import read, save
+from ..io.listing import IMAGES, files_under
+from ..periodontal.overlap import draw_overlay, overlap
+from ..periodontal.thickness import measure_gingiva
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RECORDS = "gingiva-study"
+DENSE = "128"
+CHANNELS = re.compile(r"(?<!\d)(128|64|16)(?!\d)")
+
+
+@dataclass(frozen=True)
+class Case:
+    #: Its path within the study's folder.
+    image: str
+    specimen: str
+    method: str
+
+
+class Record(BaseModel):
+    """One examiner's work on one image. docs/formats.md describes the file."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    format: Literal[1] = 1
+    image: str
+    specimen: str
+    method: str
+    examiner: str
+    replicate: int
+    restored: bool = False
+    outline: Literal["drawn", "proposed", "corrected"] = "drawn"
+    grid: Grid
+    #: Where the flattened mask turns on and off.
+    edges: list[int] = []
+    landmarks: dict[str, tuple[float, ...]] = {}
+    distance_mm: float = 2
+
+    @staticmethod
+    def edges_of(mask: np.ndarray) -> list[int]:
+        return np.flatnonzero(np.diff(mask.ravel() != 0, prepend=False, append=False)).tolist()
+
+    def mask(self) -> xr.DataArray:
+        check_shape(self.grid.shape)
+        turns = np.zeros(self.grid.shape[0] * self.grid.shape[1] + 1, np.uint8)
+        turns[self.edges] = 1
+        values = 255 * np.bitwise_xor.accumulate(turns)[:-1].reshape(self.grid.shape)
+        return xr.DataArray(values, self.grid.coords(), ("z", "x"), "mask", {"restored": self.restored, "outline": self.outline})
+
+
+class GingivaStudy:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).resolve()
+        names = [file.relative_to(self.folder) for file in files_under(self.folder, IMAGES)]
+        self.images = [name.as_posix() for name in names if RECORDS not in name.parts]
+        if not self.images:
+            raise InputError(f"{folder}: The folder holds no images.")
+
+    def cases(self, examiner: str, replicate: int, blinded: bool) -> list[Case]:
+        """A specimen's images together; or blinded, in an order that each examiner and replicate keeps."""
+        known = set(self.images)
+        cases = natsorted((_case(image, known) for image in self.images), key=lambda c: (c.specimen, c.method != DENSE))
+        if blinded:
+            random.Random(f"{examiner.casefold()}/{replicate}").shuffle(cases)
+        return cases
+
+    def load(self, image: str, examiner: str, replicate: int, restored: bool) -> Record | None:
+        path = self._path(image, examiner, replicate, restored)
+        return _read(path) if path.exists() else None
+
+    def store(self, record: Record) -> None:
+        with atomic(self._path(record.image, record.examiner, record.replicate, record.restored)) as scratch:
+            scratch.write_text(record.model_dump_json(), encoding="utf-8")
+
+    def records(self) -> list[Record]:
+        found = [_read(path) for path in (self.folder / RECORDS).glob("[!.]*.json")]
+        return natsorted(found, key=lambda r: (r.specimen, r.examiner, r.replicate, r.method != DENSE, r.method))
+
+    def results(self, reference: str = DENSE, progress: Progress = silent) -> Report:
+        """A row an outline: its thickness, and its IoU with the same examiner's outline of the reference image."""
+        records, rows, figures = [record for record in self.records() if record.edges], [], []
+        if not records:
+            raise InputError(f"{self.folder}: No image has been outlined yet.")
+        references = {(r.specimen, r.examiner.casefold(), r.replicate): r for r in records if r.method == reference}
+        for done, record in enumerate(records):
+            progress(done / len(records))
+            row = record.model_dump(include={"image", "specimen", "method", "examiner", "replicate", "restored", "outline"})
+            row |= measure_gingiva(record.mask(), record.landmarks, record.distance_mm).values
+            dense = references.get((record.specimen, record.examiner.casefold(), record.replicate))
+            if dense is not None and dense is not record:
+                with naming(record.image):
+                    row |= overlap(dense.mask(), second=record.mask()).values | {"restored": record.restored}
+                figures.append(self._figure(dense, record, row["iou"]))
+            rows.append(row)
+        table = pd.DataFrame(rows)
+        means = table.groupby("method", sort=False)[[name for name in ("thickness_mm", "iou") if name in table]].mean()
+        values = {"outlines": len(table)} | {f"mean {n} of {m}": v for (m, n), v in means.stack().dropna().items()}
+        attrs = {"inputs": [self.folder.name], "source_paths": [str(self.folder / image) for image in self.images]}
+        return Report("Gingiva study", values, table, figures[0].draw if figures else None, sections=figures, attrs=attrs)
+
+    def export(self, reference: str = DENSE, progress: Progress = silent) -> Report:
+        """Write the table, the page with the overlay figures, and the masks, into the study's own folder."""
+        report = self.results(reference, progress)
+        for name in ("results.csv", "results.html"):
+            save(report, self.folder / RECORDS / name)
+        for record in self.records():
+            who = re.sub(r"[^\w-]+", "_", f"{record.examiner}-{record.replicate}{'-restored' * record.restored}")
+            if record.edges and record.image in self.images:
+                save(record.mask(), self.folder / RECORDS / "masks" / who / Path(record.image).with_suffix(".tif"))
+        return report
+
+    def _figure(self, dense: Record, record: Record, iou: float) -> Report:
+        title = f"{record.specimen}, {record.method}: IoU {iou:.3f} ({record.examiner}, replicate {record.replicate})"
+
+        def draw(figure: "Figure") -> None:
+            backdrop: Any = abs(np.asarray(read(self.folder / dense.image))) if dense.image in self.images else None
+            axes = figure.subplots()
+            draw_overlay(axes, overlap(dense.mask(), second=record.mask()).overlays["overlap"], backdrop, (dense.method, record.method))
+            axes.set_title(title, fontsize="medium")
+
+        return Report(title, {}, draw=draw)
+
+    def _path(self, image: str, examiner: str, replicate: int, restored: bool) -> Path:
+        key = repr((image, examiner.strip().casefold(), replicate, restored))
+        return self.folder / RECORDS / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.json"
+
+
+def _read(path: Path) -> Record:
+    with naming(path), damage_explained():
+        return Record.model_validate_json(path.read_bytes())
+
+
+def _case(image: str, known: set[str]) -> Case:
+    """A 128, 64 or 16 in the path is the method if the same path with another of them exists; else the subfolder is."""
+    stem = str(Path(image).with_suffix("").as_posix())
+    for match in CHANNELS.finditer(stem):
+        before, after = image[: match.start()], image[match.end() :]
+        if f"{before}{DENSE}{after}" in known and any(f"{before}{count}{after}" in known for count in (64, 16)):
+            specimen = re.sub(r"^[\W_]*(ch\w*)?[\W_]+|[\W_]+(ch\w*)?$", "", before + stem[match.end() :])
+            return Case(image, specimen or "specimen", match[0])
+    return Case(image, Path(stem).name, Path(image).parent.name or DENSE)

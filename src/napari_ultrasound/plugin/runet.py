@@ -1,0 +1,66 @@
+"""The RUNet widget: restore a layer or a folder, and see input, result and reference side by side."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from magicgui import widgets
+from napari import Viewer
+from napari.layers import Layer
+
+from ..data.errors import InputError
+from ..data.stack import grid_of
+from ..data.stage import Settings
+from ..periodontal.restore import uncertainty_of
+from ..pipeline.folders import run_on_files
+from .display import family_of, show
+from .inputs import is_picture
+from .picker import LayerPicker
+from .stage_widget import StageWidget
+from .task import Work, rows
+
+
+class RUNet(StageWidget):
+    stage_name = "restore"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.side_by_side.changed.connect(lambda on: setattr(self.viewer.canvas.grid, "enabled", on))
+
+    def extras(self) -> list[widgets.Widget]:
+        self.reference = LayerPicker(self.viewer, "Reference", is_picture, lambda layer: "128" in layer.name, optional=True)
+        self.side_by_side = widgets.CheckBox(value=True, text="Side by side", tooltip="Input, restored, uncertainty and reference.")
+        self.folder = widgets.FileEdit(mode="d", label="Or a folder", tooltip="Restore every image in it instead.")
+        self.output = widgets.FileEdit(mode="d", label="Into", tooltip="The folder for the restored images.")
+        return [rows(self.reference, self.folder, self.output), self.side_by_side]
+
+    def prepare(self) -> tuple[Work, Callable[[Any], None]]:
+        folder, output = Path(str(self.folder.value)), Path(str(self.output.value))
+        if folder == Path():
+            return super().prepare()
+        if output == Path():
+            raise InputError("Choose a folder for the restored images.")
+
+        def finish(outcome: tuple[int, list[str]]) -> None:
+            self.say("\n".join([f"Restored {outcome[0]} images.", *outcome[1]]), "#d29922" if outcome[1] else "")
+
+        return partial(run_on_files, self.stage, folder, output, self.settings()), finish
+
+    def finish(self, source: Layer, settings: Settings, result: Any) -> None:
+        # The restored image is outlined by itself, so it starts a family of its own.
+        family = (f"{family_of(source)[0]} restored", f"{family_of(source)[1]} restored")
+        restored = show(self.viewer, result, family, "")
+        shown = [source, restored, show(self.viewer, uncertainty_of(result), family, "uncertainty")]
+        shown += [self.reference.value] if self.reference.value not in (None, *shown) else []
+        for layer in self.viewer.layers:
+            layer.visible = layer in shown and (self.side_by_side.value or layer is not shown[2])
+        for layer in shown:
+            if layer in self.viewer.layers:
+                self.viewer.layers.move(self.viewer.layers.index(layer), len(self.viewer.layers))
+                layer.name_overlay.visible = True
+        shown[2].colorbar.visible = True
+        self.viewer.canvas.grid.enabled = self.side_by_side.value
+        self.viewer.layers.selection.active, self.input.value = restored, source if source in self.input.choices else self.input.value
+        self.viewer.reset_view()
+        self.say(f"Restored {grid_of(result).shape[0]} × {grid_of(result).shape[1]} pixels. Where the uncertainty is bright, the image is a guess.")

@@ -1,0 +1,105 @@
+"""Widgets that train a network, with live curves."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from magicgui import widgets
+from matplotlib.figure import Figure
+from napari import Viewer
+
+from ..data.stage import Progress
+from ..training.settings import ImageTraining, Point, RUNetTraining, Schedule, SRUSnetTraining
+from .form import Form
+from .inputs import prefers
+from .layers import from_layer, kind_of_layer
+from .picker import LayerPicker
+from .plot import Plot
+from .task import Task, Work, chosen_path, rows
+
+
+class Training(Task):
+    def __init__(self, viewer: Viewer, summary: str, settings: type[Schedule], *inputs: widgets.Widget) -> None:
+        super().__init__(viewer, f"{summary} After Cancel, Train resumes.", "Train")
+        self.output = widgets.FileEdit(mode="w", label="Save as", filter="*.safetensors", tooltip="The file for the new weights.")
+        self.form, self.plot = Form(settings, ("compiled", "workers")), Plot(170)
+        self.points: list[Point] = []
+        self._drawn = 0
+        self.lay_out(self.plot, rows(*inputs, self.output), self.form)
+
+    def trainer(self) -> Callable[..., Any]:
+        """The training function, with its data bound. It imports torch, so it does that in the worker."""
+        raise NotImplementedError
+
+    def prepare(self) -> tuple[Work, Callable[[Any], None]]:
+        output, settings, train = chosen_path(self.output), self.form.settings(), self.trainer()
+        output = output if output.suffix else output.with_suffix(".safetensors")
+        self.points, self._drawn = points, _ = [], 0
+
+        def work(progress: Progress) -> Any:
+            return train(output, settings, progress, points.append)
+
+        return work, lambda report: self.say("\n".join([f"Saved {output.name}. Choose it under Weights to use it.", *report.lines()]))
+
+    def tick(self) -> None:
+        super().tick()
+        if len(self.points) != self._drawn:
+            self._drawn = len(self.points)
+            self.plot.paint(self._draw)
+
+    def _draw(self, figure: Figure) -> None:
+        axes, (steps, training, validation) = figure.subplots(), zip(*self.points)
+        axes.plot(steps, [float("nan") if loss is None else loss for loss in training], ".-", label="Training")
+        axes.plot(steps, validation, ".-", label="Validation")
+        axes.set(xlabel="Step", ylabel="Loss")
+        axes.legend()
+
+
+class TrainSRUSnet(Training):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        self.input = LayerPicker(napari_viewer, "Recording", lambda layer: kind_of_layer(layer) == "images", prefers("declutter"))
+        super().__init__(napari_viewer, "Adapt SRUSnet to a recording's PSF, noise and tissue.", SRUSnetTraining, self.input)
+
+    def trainer(self) -> Callable[..., Any]:
+        recording: Any = from_layer(self.input.layer)
+
+        def train(*arguments: Any) -> Any:
+            from ..training.srusnet import train_srusnet
+
+            return train_srusnet(recording, *arguments)
+
+        return train
+
+
+class TrainOnFolders(Training):
+    function: str
+
+    def __init__(self, viewer: Viewer, summary: str, settings: type[Schedule], labels: tuple[str, str]) -> None:
+        tooltip = "Files pair up by name. Subfolders, or the names' beginnings, tell specimens apart."
+        self.inputs, self.targets = (widgets.FileEdit(mode="d", label=label, tooltip=tooltip) for label in labels)
+        super().__init__(viewer, summary, settings, self.inputs, self.targets)
+
+    def trainer(self) -> Callable[..., Any]:
+        inputs, targets = chosen_path(self.inputs), Path(str(self.targets.value))
+
+        def train(*arguments: Any) -> Any:
+            from ..training import runet
+
+            return getattr(runet, self.function)(inputs, None if targets == Path() else targets, *arguments)
+
+        return train
+
+
+class TrainRUNet(TrainOnFolders):
+    function = "train_runet"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        summary = "Train RUNet on sparse and dense images, or on dense channel data alone (as Inputs)."
+        super().__init__(napari_viewer, summary, RUNetTraining, ("Inputs", "Dense"))
+
+
+class TrainGingiva(TrainOnFolders):
+    function = "train_gingiva"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer, "Fine-tune the proposals on your own outlines.", ImageTraining, ("Images", "Masks"))
