@@ -8,6 +8,12 @@ contributions:
     - id: napari-ultrasound.calibration
       python_name: napari_ultrasound.plugin.calibration:Calibration
       title: Calibration
+    - id: napari-ultrasound.open_array
+      python_name: napari_ultrasound.plugin.open_array:OpenArray
+      title: Open array
+    - id: napari-ultrasound.video
+      python_name: napari_ultrasound.plugin.widgets:Video
+      title: Crop and linearise
     - id: napari-ultrasound.compounding
       python_name: napari_ultrasound.plugin.widgets:Compounding
       title: Compounding
@@ -151,6 +157,10 @@ contributions:
       display_name: Ultrasound
     - command: napari-ultrasound.calibration
       display_name: Calibration
+    - command: napari-ultrasound.open_array
+      display_name: Open array
+    - command: napari-ultrasound.video
+      display_name: Crop and linearise
     - command: napari-ultrasound.compounding
       display_name: Compounding
     - command: napari-ultrasound.bmode
@@ -224,7 +234,7 @@ contributions:
   readers:
     - command: napari-ultrasound.read
       accepts_directories: true
-      filename_patterns: ["*.mat", "*.npy", "*.h5", "*.hdf5", "*.zarr", "*.tif", "*.tiff", "*.csv", "*.png", "*.roi", "*.zip", "*.uff", "*.dcm", "*.avi", "*.mp4"]
+      filename_patterns: ["*.mat", "*.npy", "*.h5", "*.hdf5", "*.zarr", "*.tif", "*.tiff", "*.csv", "*.png", "*.roi", "*.zip", "*.uff", "*.dcm", "*.avi", "*.mp4", "*.mov", "*.mkv"]
   writers:
     - command: napari-ultrasound.write_image
       display_name: Ultrasound image

@@ -63,7 +63,14 @@ def info(file: Path, as_json: bool, array: str | None, **options: Any) -> None:
 @click.option("--scheduler", help="Run on the Dask cluster at this address.")
 @array_option
 @options_for(*(STAGES[name].settings for name in ULM_STAGES))
-def ulm(files: tuple[Path, ...], output: Path, recipe: Path | None, scheduler: str | None, array: str | None, **options: Any) -> None:
+def ulm(
+    files: tuple[Path, ...],
+    output: Path,
+    recipe: Path | None,
+    scheduler: str | None,
+    array: str | None,
+    **options: Any,
+) -> None:
     """From recordings, or a folder of blocks, to localizations, tracks, maps and a report."""
     with naming(recipe or "Options"):
         base = UlmRecipe.from_steps(load_recipe(recipe)) if recipe else UlmRecipe()

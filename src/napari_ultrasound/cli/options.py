@@ -52,7 +52,9 @@ def settings_from(model: type[Model], options: dict[str, Any], base: Settings | 
 def progress_bar(title: str) -> Iterator[Progress]:
     from rich import console, progress
 
-    with progress.Progress(console=console.Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+    with progress.Progress(
+        console=console.Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
         task = bar.add_task(title, total=1)
         yield lambda fraction: bar.update(task, completed=fraction)
 

@@ -28,9 +28,14 @@ def over_files(stage: Stage) -> click.Command:
     @options_for(stage.settings, Calibration)
     @array_option
     def run(source: Path, output: Path, array: str | None, uncertainty: Path | None = None, **options: Any) -> None:
-        settings, opener = settings_from(stage.settings, options), partial(read_calibrated, options=options, array=array)
+        settings, opener = (
+            settings_from(stage.settings, options),
+            partial(read_calibrated, options=options, array=array),
+        )
         with progress_bar(stage.title) as progress:
-            count, failures = run_on_files(stage, source, output, settings, progress, uncertainty=uncertainty, opener=opener)
+            count, failures = run_on_files(
+                stage, source, output, settings, progress, uncertainty=uncertainty, opener=opener
+            )
         click.echo(f"{output}: {count} image(s).", err=True)
         if failures:
             raise click.ClickException("\n".join([f"{len(failures)} image(s) were left out:", *failures]))
@@ -102,4 +107,12 @@ def study(folder: Path, reference: str) -> Any:
         return GingivaStudy(folder).export(reference, progress)
 
 
-COMMANDS = [over_files(STAGES["restore"]), over_files(STAGES["segment"]), iou, quality, agreement, power, study]
+COMMANDS = [
+    over_files(STAGES["restore"]),
+    over_files(STAGES["segment"]),
+    iou,
+    quality,
+    agreement,
+    power,
+    study,
+]

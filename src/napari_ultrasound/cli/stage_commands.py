@@ -16,7 +16,16 @@ from ..io.atomic import refuse_inputs
 from ..io.files import read, save
 from ..io.listing import TIFFS
 from ..pipeline.describe import summarize
-from .options import PATH, REPORT_FORMATS, array_option, json_option, options_for, print_report, progress_bar, settings_from
+from .options import (
+    PATH,
+    REPORT_FORMATS,
+    array_option,
+    json_option,
+    options_for,
+    print_report,
+    progress_bar,
+    settings_from,
+)
 
 
 def read_calibrated(path: Path, options: dict[str, Any], array: str | None = None) -> Data:

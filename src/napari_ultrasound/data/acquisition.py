@@ -16,6 +16,8 @@ class Acquisition(BaseModel):
     grid_wavelengths: tuple[float, float, PositiveFloat, PositiveFloat] | None = None
 
     # Channel data only.
+    #: What IQ was mixed down by, where that is not the centre frequency.
+    demodulation_mhz: PositiveFloat | None = None
     sampling_mhz: PositiveFloat | None = None
     pitch_mm: PositiveFloat | None = None
     #: Time of the first sample.
@@ -32,6 +34,12 @@ class Acquisition(BaseModel):
     @property
     def wavelength_mm(self) -> float | None:
         return self.speed_mm_us / self.frequency_mhz if self.frequency_mhz else None
+
+    @property
+    def top_mm(self) -> float:
+        """The depth that the first sample of the least steered wave comes from."""
+        firings = zip(map(abs, self.angles_deg or ()), self.first_firing_us or ())
+        return (self.start_us - min(firings, default=(0, 0))[1]) * self.speed_mm_us / 2
 
     def changed(self, **facts: Any) -> "Acquisition":
         return Acquisition(**self.model_dump() | facts)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -27,8 +28,11 @@ def split(count: int, most: int) -> list[slice]:
 
 
 def allocate(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    if math.prod(shape) * np.dtype(dtype).itemsize <= IN_MEMORY_BYTES:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size <= IN_MEMORY_BYTES:
         return np.empty(shape, dtype)
+    if size > shutil.disk_usage(tempfile.gettempdir()).free:
+        raise InputError(f"The result would take {size / 1e9:.0f} GB, more than the temporary folder has room for.")
     with tempfile.TemporaryFile() as file:
         return np.memmap(file, dtype, "w+", shape=shape)
 

@@ -59,7 +59,9 @@ def contours(mask: np.ndarray) -> list[Shape]:
     shapes = []
     for polygon in sorted(shapely.get_parts(region), key=lambda part: -part.area):
         rings = [("polygon", polygon.exterior), *(("hole", ring) for ring in polygon.interiors)]
-        shapes += [Shape(kind, shapely.get_coordinates(ring.simplify(0))[:-1]) for kind, ring in rings if not ring.is_empty]
+        shapes += [
+            Shape(kind, shapely.get_coordinates(ring.simplify(0))[:-1]) for kind, ring in rings if not ring.is_empty
+        ]
     return shapes
 
 

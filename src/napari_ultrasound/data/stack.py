@@ -18,7 +18,7 @@ LEADING = ("pulse", "angle", "time")
 IMAGE = ("z", "x")
 CHANNEL = ("sample", "element")
 MAX_FRAME_PIXELS = 2**27
-MAX_VALUES = 2**38
+MAX_VALUES = 2**36
 
 
 class Grid(BaseModel):

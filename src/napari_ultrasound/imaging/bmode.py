@@ -13,7 +13,11 @@ DECIBELS = "bmode_db"
 
 class BMode(Settings):
     dynamic_range_db: float = Field(
-        50, ge=5, le=150, title="Dynamic range (dB)", description="Echoes this far below the brightest are black."
+        50,
+        ge=5,
+        le=150,
+        title="Dynamic range (dB)",
+        description="Echoes this far below the brightest are black.",
     )
     depth_gain_db_cm: float = Field(
         0, ge=-100, le=100, title="Depth gain (dB/cm)", description="Makes up for attenuation."

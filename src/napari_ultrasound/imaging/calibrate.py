@@ -42,9 +42,7 @@ class Calibration(Settings):
 
 
 @stage("calibrate", "Calibration", "channels", "images")
-def calibrate(
-    stack: xr.DataArray, settings: Calibration = Calibration(), progress: Progress = silent
-) -> xr.DataArray:
+def calibrate(stack: xr.DataArray, settings: Calibration = Calibration(), progress: Progress = silent) -> xr.DataArray:
     """Supply or correct the pixel size, frame rate, frequency, sound speed and axis order.
 
     A grid that the file gives in wavelengths follows a corrected frequency or sound speed.
@@ -53,6 +51,8 @@ def calibrate(
         stack = _rename_axes(stack, [name.lower() for name in settings.axes])
     before = acquisition_of(stack)
     after = before.changed(**settings.model_dump(include=set(Acquisition.model_fields), exclude_none=True))
+    if settings.angles_deg and settings.angles_deg != before.angles_deg:
+        after = after.changed(first_firing_us=None)
     pixel = (settings.pixel_z_mm, settings.pixel_x_mm)
     if is_channel_data(stack):
         if any(pixel):

@@ -1,5 +1,6 @@
 """Coherent plane-wave compounding (Montaldo et al. 2009)."""
 
+import math
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..data.blocks import allocate, load
 from ..data.errors import InputError
 from ..data.stack import Grid, check_shape, is_channel_data
 from ..data.stage import Progress, Settings, silent, stage
-from .demodulate import demodulate, strongest_frequency
+from .demodulate import demodulate, strongest_frequency, upsample
 
 if TYPE_CHECKING:
     from .das import Geometry
@@ -22,7 +23,10 @@ BATCH_SAMPLES = 2**25
 
 class Compounding(Settings):
     channels: int | None = Field(
-        None, ge=2, title="Channels", description="Evenly spaced receive channels, such as 64 or 16. Auto: all."
+        None,
+        ge=2,
+        title="Channels",
+        description="Evenly spaced receive channels, such as 64 or 16. Auto: all.",
     )
     f_number: float = Field(
         1.0, ge=0, le=10, title="F-number", description="Depth over aperture width. 0 uses the whole array."
@@ -57,7 +61,11 @@ def compound(data: xr.DataArray, settings: Compounding = Compounding(), progress
     frequency, sampling = _require_facts(data, acquisition)
     grid = _grid(data, acquisition, settings)
     receivers = receiving_elements(data.sizes["element"], settings.channels)
-    geometry = _geometry(acquisition, grid, data.sizes["element"], receivers, settings)
+    # Linear interpolation needs a few samples a period, which scanners' baseband modes do not keep.
+    finer = math.ceil(3 * frequency / sampling) if data.dtype.kind == "c" and sampling < 1.9 * frequency else 1
+    carrier = acquisition.demodulation_mhz if data.dtype.kind == "c" else None
+    as_beamformed = acquisition.changed(sampling_mhz=sampling * finer, frequency_mhz=carrier or frequency)
+    geometry = _geometry(as_beamformed, grid, data.sizes["element"], receivers, settings)
     absent = [dim for dim in ("pulse", "angle", "time") if dim not in data.dims]
     values = data.expand_dims(absent).transpose("pulse", "angle", "time", "element", "sample").data
     values = values[..., receivers, :]
@@ -65,7 +73,7 @@ def compound(data: xr.DataArray, settings: Compounding = Compounding(), progress
     check_shape((pulses, frames, *grid.shape))
     images = allocate((pulses, frames, *grid.shape), np.complex64)
     # IQ that is in memory already needs no working copy, so it can go in long runs.
-    in_place = isinstance(values, np.ndarray) and values.dtype == np.complex64
+    in_place = isinstance(values, np.ndarray) and values.dtype == np.complex64 and finer == 1
     batch = max(BATCH_SAMPLES * (8 if in_place else 1) // (angles * elements * samples), 1)
     batch = batch // LANES * LANES or batch
     for pulse in range(pulses):
@@ -74,6 +82,8 @@ def compound(data: xr.DataArray, settings: Compounding = Compounding(), progress
             iq = values[pulse, :, start : start + batch]
             if iq.dtype.kind != "c":
                 iq = demodulate(np.asarray(iq, np.float32), frequency, sampling, acquisition.start_us)
+            elif finer > 1:
+                iq = upsample(np.asarray(iq, np.complex64), finer)
             images[pulse, start : start + batch] = _finite(delay_and_sum(np.asarray(iq), geometry))
     coords = {dim: data[dim] for dim in ("pulse", "time") if dim in data.coords} | grid.coords()
     result = xr.DataArray(images, dims=("pulse", "time", "z", "x"), name="iq")
@@ -140,8 +150,8 @@ def _require_facts(data: xr.DataArray, acquisition: Acquisition) -> tuple[float,
 
 def _grid(data: xr.DataArray, acquisition: Acquisition, settings: Compounding) -> Grid:
     assert acquisition.sampling_mhz and acquisition.pitch_mm and acquisition.wavelength_mm
-    times_us = acquisition.start_us + np.array([0, data.sizes["sample"] - 1]) / acquisition.sampling_mhz
-    top, bottom = np.maximum(times_us * acquisition.speed_mm_us / 2, 0)
+    times_us = np.array([0, data.sizes["sample"] - 1]) / acquisition.sampling_mhz
+    top, bottom = np.maximum(acquisition.top_mm + times_us * acquisition.speed_mm_us / 2, 0)
     left, right = element_positions(data.sizes["element"], acquisition.pitch_mm)[[0, -1]]
     asked = settings.top_mm, settings.left_mm, settings.bottom_mm, settings.right_mm
     start, end = np.reshape([b if a is None else a for a, b in zip(asked, (top, left, bottom, right))], (2, 2))

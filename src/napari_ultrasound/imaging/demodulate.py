@@ -35,6 +35,14 @@ def demodulate(rf: np.ndarray, frequency_mhz: float, sampling_mhz: float, start_
     return analytic * np.exp(-2j * np.pi * frequency_mhz * time_us).astype(np.complex64)
 
 
+def upsample(iq: np.ndarray, factor: int) -> np.ndarray:
+    """Baseband IQ (..., sample) at a whole multiple of its rate."""
+    from scipy.signal import resample
+
+    padded = np.pad(iq, [*[(0, 0)] * (iq.ndim - 1), (0, PADDING)])
+    return resample(padded, padded.shape[-1] * factor, axis=-1)[..., : iq.shape[-1] * factor]
+
+
 def _pass_band(frequencies: np.ndarray, centre: float, carrier: float) -> np.ndarray:
     """Flat to half the carrier on each side, then falling to nothing, also at the zone's edges."""
     band = np.clip((0.9 - abs(frequencies - centre) / carrier) / 0.4, 0, 1)

@@ -3,28 +3,57 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import h5py
 import pandas as pd
 
 from ..data.errors import InputError, damage_explained, naming
 from ..data.report import Report
 from ..data.stage import Data, kind_of
-from . import bare, frames, hdf5, imagej, localizations, mat, must, pala, reports, tiff, zarr_store
+from . import (
+    bare,
+    contrast,
+    dicom,
+    frames,
+    hdf5,
+    imagej,
+    localizations,
+    mat,
+    must,
+    pala,
+    picmus,
+    pybf,
+    reports,
+    tiff,
+    uff,
+    verasonics,
+    video,
+    zarr_store,
+    zea,
+)
 from .atomic import atomic
-from .listing import PICTURES, TIFFS
+from .listing import PICTURES, TIFFS, files_in
 from .metadata import write_recipe
 
-#: Each returns what it recognises among a MAT file's variables, or nothing.
-MAT_LAYOUTS = (must.read, pala.read)
+#: Each returns what it recognises in a file, or nothing.
+MAT_LAYOUTS = (must.read, pala.read, verasonics.read, contrast.read)
+HDF5_LAYOUTS = (uff.read, picmus.read, zea.read, pybf.read)
 
 
 def _read_mat(path: Path) -> Mapping[str, Data]:
-    variables = mat.variables(path)
-    recognised = (found for layout in MAT_LAYOUTS if (found := layout(variables, path)))
-    return next(recognised, None) or bare.stacks(variables, time_last=True)
+    with mat.opened(path) as variables:
+        recognised = (found for layout in MAT_LAYOUTS if (found := layout(variables, path)))
+        return next(recognised, None) or bare.stacks(mat.arrays_in(variables), time_last=True)
 
 
 def _read_hdf5(path: Path) -> Mapping[str, Data]:
-    return bare.stacks(hdf5.datasets(path), time_last=False)
+    with h5py.File(path) as file:
+        recognised = (found for layout in HDF5_LAYOUTS if (found := layout(file)))
+        return next(recognised, None) or bare.stacks(hdf5.datasets(file), time_last=False)
+
+
+def _read_folder(path: Path) -> Mapping[str, Data]:
+    series = [file for file in files_in(path, None) if dicom.is_dicom(file)]
+    return dicom.read_series(path, series) if series else frames.read_folder(path)
 
 
 READERS: dict[str, Callable[[Path], Mapping[str, Data]]] = {
@@ -32,6 +61,9 @@ READERS: dict[str, Callable[[Path], Mapping[str, Data]]] = {
     ".npy": bare.read_npy,
     ".h5": _read_hdf5,
     ".hdf5": _read_hdf5,
+    ".uff": _read_hdf5,
+    ".dcm": dicom.read,
+    **dict.fromkeys(video.SUFFIXES, video.read),
     ".zarr": zarr_store.read,
     ".csv": localizations.read,
     ".roi": imagej.read,
@@ -47,7 +79,9 @@ def read_all(path: str | Path) -> dict[str, Data]:
     with naming(path):
         if not path.exists():
             raise InputError("There is no such file or folder.")
-        reader = READERS.get(path.suffix.lower(), frames.read_folder if path.is_dir() else None)
+        reader = READERS.get(path.suffix.lower())
+        if reader is None or (path.is_dir() and path.suffix.lower() != ".zarr"):
+            reader = _read_folder if path.is_dir() else dicom.read if dicom.is_dicom(path) else None
         if reader is None:
             raise InputError(f"This type of file cannot be opened. Those that can: {' '.join(READERS)}.")
         if path.is_file() and path.stat().st_size == 0:
@@ -61,12 +95,13 @@ def read_all(path: str | Path) -> dict[str, Data]:
 
 def claims(path: Path) -> bool:
     """Whether the content is ours. napari asks this of every file, also of those that it can read itself."""
-    if path.suffix.lower() == ".mat":
+    if path.suffix.lower() in (".mat", ".uff", ".dcm", ".roi", *video.SUFFIXES):
         return True
     try:
         found = read_all(path)
-    except InputError:
-        return False
+    except InputError as error:
+        # A sequence that we know and refuse should get our message, not a picture of its samples.
+        return "can be beamformed" in str(error)
     first = next(iter(found.values()))
     if isinstance(first, pd.DataFrame):
         return True

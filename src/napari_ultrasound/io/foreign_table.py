@@ -39,7 +39,9 @@ def import_table(path: str | Path, settings: TableImport) -> pd.DataFrame:
         cells, unit = sheet.read_sheet(path), "px" if np.isnan(scale).all() else "mm"
         table = pd.DataFrame({"frame": sheet.numbers(cells, settings.frame) - settings.count_from})
         for axis, name, factor in zip("zx", (settings.z, settings.x), np.nan_to_num(scale, nan=1)):
-            table[f"{axis}_{unit}"] = (sheet.numbers(cells, name) - settings.count_from * (settings.unit == "px")) * factor
+            table[f"{axis}_{unit}"] = (
+                sheet.numbers(cells, name) - settings.count_from * (settings.unit == "px")
+            ) * factor
         if settings.block:
             table["block"] = pd.factorize(sheet.numbers(cells, settings.block), sort=True)[0]
         table = checked(table, list(table.columns))
@@ -47,4 +49,7 @@ def import_table(path: str | Path, settings: TableImport) -> pd.DataFrame:
         table["frame"] += table["block"] * (table["frame"].max() + 1)
     attrs = extent_attrs(table, scale if settings.unit == "px" and unit == "mm" else None)
     attrs |= {"acquisition": acquisition.model_dump(mode="json"), "frame_rate_hz": settings.frame_rate_hz}
-    return with_attrs(table, attrs | {"inputs": [path.name], "source_paths": [str(path.resolve())], "imported": settings.model_dump()})
+    return with_attrs(
+        table,
+        attrs | {"inputs": [path.name], "source_paths": [str(path.resolve())], "imported": settings.model_dump()},
+    )

@@ -50,13 +50,6 @@ def read_folder(folder: Path) -> dict[str, xr.DataArray]:
     return {"frames": make_stack(values, ["time", "z", "x"], pixel_mm=pixel, origin_mm=grid.origin)}
 
 
-def is_frame_folder(folder: Path) -> bool:
-    """Whether its pictures are single frames, rather than stacks."""
-    first = files_in(folder, TIFFS + PICTURES)[0]
-    with naming(first), damage_explained():
-        return next(iter(read_picture(first).values())).ndim == 2
-
-
 def _frame(path: Path) -> xr.DataArray:
     with naming(path.name), damage_explained():
         frame = next(iter(read_picture(path).values()))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import hdf5plugin  # noqa: F401  It registers Blosc and other compression filters.
 import numpy as np
 
 from .lazy import open_array
@@ -23,7 +24,20 @@ def array_of(dataset: h5py.Dataset) -> Any:
     return open_array(partial(_read, Path(dataset.file.filename).resolve(), dataset.name), dataset.shape, dtype)
 
 
-def datasets(path: Path) -> dict[str, Any]:
+def complex_or_real(node: h5py.Group | h5py.Dataset, keep_imaginary: bool = True) -> Any:
+    """A dataset, or a group of `real` and `imag`."""
+    if isinstance(node, h5py.Dataset):
+        return array_of(node)
+    return (
+        array_of(node["real"]) + np.complex64(1j) * array_of(node["imag"]) if keep_imaginary else array_of(node["real"])
+    )
+
+
+def scalar(group: h5py.Group, name: str, scale: float = 1) -> float | None:
+    return float(f"{float(np.ravel(group[name][()])[0]) * scale:.7g}") if name in group and group[name].size else None
+
+
+def datasets(file: h5py.File) -> dict[str, Any]:
     """Every numeric dataset of the file, by its path."""
     found = {}
 
@@ -31,8 +45,7 @@ def datasets(path: Path) -> dict[str, Any]:
         if isinstance(node, h5py.Dataset) and is_numeric(node):
             found[name] = array_of(node)
 
-    with h5py.File(path) as file:
-        file.visititems(visit)
+    file.visititems(visit)
     return found
 
 

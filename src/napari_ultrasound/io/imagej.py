@@ -13,8 +13,19 @@ from ..data.outline import EVERY_FRAME, Shape, contours, outline_table, shapes_o
 from ..data.stack import Grid
 
 MAX_UNPACKED_BYTES = 2**28
-OPEN = {ROI_TYPE.LINE: "line", ROI_TYPE.POLYLINE: "path", ROI_TYPE.FREELINE: "path", ROI_TYPE.ANGLE: "path", ROI_TYPE.POINT: "point"}
-TYPES = {"polygon": ROI_TYPE.POLYGON, "line": ROI_TYPE.POLYLINE, "path": ROI_TYPE.POLYLINE, "point": ROI_TYPE.POINT}
+OPEN = {
+    ROI_TYPE.LINE: "line",
+    ROI_TYPE.POLYLINE: "path",
+    ROI_TYPE.FREELINE: "path",
+    ROI_TYPE.ANGLE: "path",
+    ROI_TYPE.POINT: "point",
+}
+TYPES = {
+    "polygon": ROI_TYPE.POLYGON,
+    "line": ROI_TYPE.POLYLINE,
+    "path": ROI_TYPE.POLYLINE,
+    "point": ROI_TYPE.POINT,
+}
 
 
 def read(path: Path) -> dict[str, pd.DataFrame]:
@@ -22,9 +33,15 @@ def read(path: Path) -> dict[str, pd.DataFrame]:
         rois = [ImagejRoi.fromfile(path)]
     else:
         with zipfile.ZipFile(path) as archive:
-            members = [m for m in archive.infolist() if m.filename.lower().endswith(".roi") and not Path(m.filename).name.startswith(".")]
+            members = [
+                m
+                for m in archive.infolist()
+                if m.filename.lower().endswith(".roi") and not Path(m.filename).name.startswith(".")
+            ]
             if not members or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-                raise InputError(f"The archive holds no ImageJ ROIs, or more than {MAX_UNPACKED_BYTES >> 20} MB of them.")
+                raise InputError(
+                    f"The archive holds no ImageJ ROIs, or more than {MAX_UNPACKED_BYTES >> 20} MB of them."
+                )
             rois = [ImagejRoi.frombytes(archive.read(member)) for member in members]
     return {"outlines": outline_table((shape for roi in rois for shape in _shapes(roi)), "px")}  # type: ignore[arg-type]
 
@@ -35,7 +52,9 @@ def write(data: pd.DataFrame | xr.DataArray, path: Path) -> None:
         frames = enumerate(data.values) if data.ndim == 3 else [(EVERY_FRAME, data.values)]
         if data.ndim > 3 or len(np.unique(data.values)) > 64:
             raise InputError("Only masks and outlines can be saved as ROIs.")
-        shapes = [shape._replace(frame=frame, label="gingiva") for frame, mask in frames for shape in contours(mask != 0)]
+        shapes = [
+            shape._replace(frame=frame, label="gingiva") for frame, mask in frames for shape in contours(mask != 0)
+        ]
     elif "outline" not in data or (unit_of(data) == "mm" and "grid" not in data.attrs):
         raise InputError("ROIs are in pixels: this needs outlines, and the image that they were drawn on.")
     else:
@@ -60,7 +79,9 @@ def _shapes(roi: ImagejRoi) -> list[Shape]:
         return _nested([ring[:, ::-1] - 0.5 for ring in roi.coordinates(multi=True)], frame, label)
     if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
         corner, size = np.array([roi.top, roi.left]), np.array([roi.bottom - roi.top, roi.right - roi.left])
-        corner, size = (np.array([roi.yd, roi.xd]), np.array([roi.heightd, roi.widthd])) if roi.widthd else (corner, size)
+        corner, size = (
+            (np.array([roi.yd, roi.xd]), np.array([roi.heightd, roi.widthd])) if roi.widthd else (corner, size)
+        )
         turn = np.linspace(0, 2 * np.pi, 180, endpoint=False)
         oval = (1 + np.column_stack([np.sin(turn), np.cos(turn)])) / 2
         points = corner + size * (oval if roi.roitype == ROI_TYPE.OVAL else np.array([(0, 0), (0, 1), (1, 1), (1, 0)]))
@@ -76,7 +97,11 @@ def _nested(rings: list[np.ndarray], frame: int, label: str) -> list[Shape]:
 
     region = shapely.Polygon()
     for ring in rings:
-        region ^= shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False) if len(ring) > 2 else region & shapely.Polygon()
+        region ^= (
+            shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False)
+            if len(ring) > 2
+            else region & shapely.Polygon()
+        )
     return [
         Shape("hole" if index else "polygon", shapely.get_coordinates(ring)[:-1], frame, label)
         for polygon in shapely.get_parts(region)
@@ -86,12 +111,25 @@ def _nested(rings: list[np.ndarray], frame: int, label: str) -> list[Shape]:
 
 def _roi(rings: list[Shape]) -> ImagejRoi:
     first = rings[0]
-    roi = ImagejRoi.frompoints((first.vertices[:, ::-1] + 0.5 * (first.kind == "polygon")).astype(np.float32), name=first.label)
+    roi = ImagejRoi.frompoints(
+        (first.vertices[:, ::-1] + 0.5 * (first.kind == "polygon")).astype(np.float32), name=first.label
+    )
     roi.roitype, roi.position = TYPES[first.kind], first.frame + 1
     if len(rings) > 1:
         # A Java path: 0 moves to a point, 1 draws a line to one, and 4 closes the ring.
-        steps = [np.r_[np.column_stack([np.arange(len(r.vertices)) > 0, r.vertices[:, ::-1] + 0.5]).ravel(), 4] for r in rings]
+        steps = [
+            np.r_[np.column_stack([np.arange(len(r.vertices)) > 0, r.vertices[:, ::-1] + 0.5]).ravel(), 4]
+            for r in rings
+        ]
         path = np.concatenate(steps).astype(np.float32)
-        roi = ImagejRoi(roitype=ROI_TYPE.RECT, name=roi.name, position=roi.position, top=roi.top, left=roi.left, bottom=roi.bottom, right=roi.right)
+        roi = ImagejRoi(
+            roitype=ROI_TYPE.RECT,
+            name=roi.name,
+            position=roi.position,
+            top=roi.top,
+            left=roi.left,
+            bottom=roi.bottom,
+            right=roi.right,
+        )
         roi.multi_coordinates, roi.shape_roi_size = path, len(path)
     return roi

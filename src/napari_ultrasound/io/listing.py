@@ -17,8 +17,8 @@ def _entries(folder: Path) -> list[Path]:
     return natsorted(found, key=lambda path: path.stem, alg=ns.IGNORECASE)
 
 
-def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    return [path for path in _entries(folder) if path.suffix.lower() in suffixes]
+def files_in(folder: Path, suffixes: tuple[str, ...] | None) -> list[Path]:
+    return [path for path in _entries(folder) if suffixes is None or path.suffix.lower() in suffixes]
 
 
 def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
@@ -33,7 +33,9 @@ def paired_files(folders: list[Path], suffixes: tuple[str, ...]) -> dict[str, li
     groups: dict[str, list[Path]] = {}
     for index, folder in enumerate(folders):
         for file in files_under(folder, suffixes):
-            files = groups.setdefault(file.relative_to(folder).with_suffix("").as_posix().lower().removesuffix(".ome"), [])
+            files = groups.setdefault(
+                file.relative_to(folder).with_suffix("").as_posix().lower().removesuffix(".ome"), []
+            )
             if len(files) > index:
                 raise InputError(f"{files[-1]} and {file} have the same name.")
             files.append(file)

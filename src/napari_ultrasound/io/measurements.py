@@ -15,7 +15,10 @@ EXAMINER = re.compile(r"examiner|rater|observer", re.IGNORECASE)
 METHOD = re.compile(r"method|group|channels", re.IGNORECASE)
 VALUE = re.compile(r"thickness.*|value", re.IGNORECASE)
 #: Rows that sum up the others, which spreadsheets often have at the bottom.
-SUMMARY = r"(?i)(mean|average|avg|median|sd|s\.d\.|std|stdev|std\.? ?dev\w*|standard deviation|sem|rsd|cv|total|sum|min|max)\b.*"
+SUMMARY = (
+    r"(?i)(mean|average|avg|median|total|sum|min|max"
+    r"|sd|s\.d\.|std|stdev|std\.? ?dev\w*|standard deviation|sem|rsd|cv)\b.*"
+)
 
 
 class Columns(Settings):
@@ -23,7 +26,9 @@ class Columns(Settings):
     b: str | None = Field(None, title="Method B", description="Differences are A − B.")
     value: str | None = Field(None, title="Value column", description="Of a long table. Auto: thickness, or value.")
     method: str | None = Field(None, title="Method column", description="Of a long table. Auto: the one with A in it.")
-    subject: str | None = Field(None, title="Subject column", description="Auto: specimen, tooth or the like; else the row.")
+    subject: str | None = Field(
+        None, title="Subject column", description="Auto: specimen, tooth or the like; else the row."
+    )
     sheet: str | None = Field(None, title="Sheet", description="Of a workbook with several.")
 
 
@@ -31,7 +36,9 @@ def read_measurements(path: Path, columns: Columns) -> pd.DataFrame:
     """A missing value is NaN. attrs["summary_rows"] counts rows such as "Mean" that were left out."""
     cells = sheet.read_cells(path, columns.sheet)
     table, wanted = sheet.with_header(cells), [name for name in (columns.a, columns.b) if name]
-    summary = table.apply(lambda column: column.str.fullmatch(SUMMARY)).any(axis=1) & ~table.iloc[:, 0].str.fullmatch(r"[\d.,]+")
+    summary = table.apply(lambda column: column.str.fullmatch(SUMMARY)).any(axis=1) & ~table.iloc[:, 0].str.fullmatch(
+        r"[\d.,]+"
+    )
     table = table[~summary]
     method = sheet.find_column(table, columns.method) if columns.method else _method_column(table, wanted)
     if wanted and not columns.method and sheet.has_column(table, wanted[0]):
@@ -64,13 +71,18 @@ def _method_column(table: pd.DataFrame, wanted: list[str]) -> str | None:
 def _wide(table: pd.DataFrame, columns: Columns, wanted: list[str]) -> pd.DataFrame:
     """Each row is a subject of its own, unless a subject column is named."""
     labels = [name for name in table.columns if SUBJECT.fullmatch(name) or EXAMINER.fullmatch(name)]
-    numeric = [name for name, column in table.items() if name not in labels and column.str.fullmatch(sheet.NUMBER).any()]
+    numeric = [
+        name for name, column in table.items() if name not in labels and column.str.fullmatch(sheet.NUMBER).any()
+    ]
     methods = list(dict.fromkeys(sheet.find_column(table, name) for name in wanted or map(str, numeric)))
     if not methods:
         raise InputError("The table has no column of numbers.")
     subject = table[sheet.find_column(table, columns.subject)] if columns.subject else table.index.astype(str)
     examiner = table[name] if columns.subject and (name := _named(table, EXAMINER)) else ""
-    return pd.concat(pd.DataFrame({"method": m, "subject": subject, "examiner": examiner, "value": sheet.numbers(table, m)}) for m in methods)
+    return pd.concat(
+        pd.DataFrame({"method": m, "subject": subject, "examiner": examiner, "value": sheet.numbers(table, m)})
+        for m in methods
+    )
 
 
 def _long(table: pd.DataFrame, method: str, columns: Columns) -> pd.DataFrame:
@@ -82,7 +94,11 @@ def _long(table: pd.DataFrame, method: str, columns: Columns) -> pd.DataFrame:
         raise InputError(f"Name the {missing} column (--{missing}). The columns are: {', '.join(table.columns)}.")
     if (blank := (table[[method, subject]] == "").any(axis=1)).any():
         raise InputError(f"Line {blank.idxmax()} has no {method} or no {subject}.")
-    rows = {"method": table[method], "subject": table[subject], "examiner": table[examiner] if examiner not in (None, method) else ""}
+    rows = {
+        "method": table[method],
+        "subject": table[subject],
+        "examiner": table[examiner] if examiner not in (None, method) else "",
+    }
     return _one_spelling(pd.DataFrame(rows).assign(value=sheet.numbers(table, value)))
 
 

@@ -16,7 +16,7 @@ from ..data.stage import Data
 FORMAT = 1
 KEY = "napari_ultrasound"
 #: Full paths guard the inputs while we run, but would leak a user's folders into what they share.
-NOT_STORED = ("source_paths", "stored_axes", "history", "inputs", "bare", "motion")
+NOT_STORED = ("source_paths", "stored_axes", "history", "inputs", "bare", "motion", "refused")
 
 
 def software() -> str:

@@ -1,6 +1,7 @@
 """MUST channel data: `RF` (sample, element, angle or frame) with a `param` struct in SI units."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +15,19 @@ from . import mat
 from .plane_waves import fit_plane_waves
 
 
-def read(variables: dict[str, Any], path: Path) -> dict[str, xr.DataArray]:
+def read(variables: mat.Struct, path: Path) -> dict[str, xr.DataArray]:
     found = {}
-    for name, values in variables.items():
-        if (match := re.fullmatch("(?:RF|IQ)(.*)", name, re.IGNORECASE)) and mat.is_array(values, 2):
+    for name in variables:
+        if (match := re.fullmatch("(?:RF|IQ)(.*)", name, re.IGNORECASE)) and mat.is_array(values := variables[name], 2):
             param = mat.field(variables, f"param{match[1]}", "param")
             elements = mat.number(param, "Nelements")
             # Complex data beside a `param` is more often a beamformed image than channel data.
-            if isinstance(param, dict) and (name[0] in "Rr" or elements == values.shape[1]):
+            if isinstance(param, Mapping) and (name[0] in "Rr" or elements == values.shape[1]):
                 found[name] = _channels(values, param)
     return found
 
 
-def _channels(values: Any, param: dict[str, Any]) -> xr.DataArray:
+def _channels(values: Any, param: mat.Struct) -> xr.DataArray:
     if mat.number(param, "Nelements") not in (None, values.shape[1]):
         raise InputError(f"param.Nelements disagrees with the {values.shape[1]} columns of the channel data.")
     if mat.number(param, "radius") not in (None, np.inf):

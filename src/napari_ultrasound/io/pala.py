@@ -1,36 +1,58 @@
 """PALA blocks: `IQ` (z, x, time), with the grid in `PData` and the rates in `UF` or `P`."""
 
+from collections import ChainMap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from ..data.acquisition import Acquisition
+from ..data.acquisition import Acquisition, acquisition_of
 from ..data.errors import InputError
-from ..data.stack import make_stack
+from ..data.stack import grid_of, make_stack
+from ..data.table import table_attrs, with_attrs
 from . import mat
 
 
-def read(variables: dict[str, Any], path: Path) -> dict[str, xr.DataArray]:
-    iq = mat.field(variables, "IQ")
-    if not mat.is_array(iq, 2):
+def read(variables: mat.Struct, path: Path) -> dict[str, Any]:
+    if not mat.is_array(mat.field(variables, "IQ"), 2):
         return {}
-    if mat.field(variables, "PData") is None:
-        variables = _sequence_beside(path) | variables
-    pdata, uf = mat.field(variables, "PData"), mat.field(variables, "UF")
+    if mat.field(variables, "PData") is None and (sequence := _sequence_beside(path)):
+        with mat.opened(sequence) as settings:
+            return _block(ChainMap(variables, settings))  # type: ignore[arg-type]
+    return _block(variables)
+
+
+def _block(variables: mat.Struct) -> dict[str, Any]:
+    iq, pdata, uf, truth = (mat.field(variables, name) for name in ("IQ", "PData", "UF", "ListPos"))
     if pdata is None and uf is None:
         return {}
-    rate = mat.number(uf, "FrameRateUF") or mat.number(mat.field(variables, "P"), "FrameRate")
     acquisition = Acquisition(
         frequency_mhz=mat.number(uf, "TwFreq") or mat.number(mat.field(variables, "Trans"), "frequency"),
         sound_speed_m_s=sound_speed(variables),
     )
     dims = ["z", "x", "time"] if iq.ndim < 4 else ["z", "x", "angle", "time"]
-    return {"IQ": on_pixel_grid(iq, dims[: iq.ndim], pdata, acquisition, rate)}
+    stack = on_pixel_grid(iq, dims[: iq.ndim], pdata, acquisition, frame_rate(variables))
+    has_truth = mat.is_array(truth, 2) and acquisition_of(stack).grid_wavelengths
+    return {"IQ": stack, "truth": _truth(np.asarray(truth), stack)} if has_truth else {"IQ": stack}
 
 
-def sound_speed(variables: dict[str, Any]) -> float:
+def _truth(positions: np.ndarray, stack: xr.DataArray) -> pd.DataFrame:
+    """From ListPos (bubble, 4, frame): x, y and z in wavelengths, and not finite where there is no bubble."""
+    points = positions.reshape(-1, 4, stack.sizes.get("time", 1))[:, [2, 0]].transpose(2, 0, 1)
+    present, grid = np.isfinite(points).all(axis=2), grid_of(stack)
+    first, pixel = np.reshape(acquisition_of(stack).grid_wavelengths or (), (2, 2))
+    z, x = grid.to_world((points[present] - first) / pixel).T
+    table = pd.DataFrame({"frame": np.nonzero(present)[0], f"z_{grid.unit}": z, f"x_{grid.unit}": x})
+    return with_attrs(table, table_attrs(stack))
+
+
+def frame_rate(variables: mat.Struct) -> float | None:
+    return mat.number(mat.field(variables, "UF"), "FrameRateUF") or mat.number(mat.field(variables, "P"), "FrameRate")
+
+
+def sound_speed(variables: mat.Struct) -> float:
     parameters = mat.field(mat.field(variables, "Resource"), "Parameters")
     return mat.number(parameters, "speedOfSound") or Acquisition().sound_speed_m_s
 
@@ -63,10 +85,10 @@ def on_pixel_grid(
     )
 
 
-def _sequence_beside(path: Path) -> dict[str, Any]:
+def _sequence_beside(path: Path) -> Path | None:
     """The simulated sets keep their settings in NAME_sequence.mat, beside or above NAME_IQ001.mat."""
     for folder in path.resolve().parents[:2]:
         for sequence in sorted(folder.glob("*_sequence.mat"), reverse=True):
             if path.name.startswith(sequence.name.removesuffix("sequence.mat")):
-                return mat.variables(sequence)
-    return {}
+                return sequence
+    return None

@@ -88,7 +88,9 @@ def write_csv(table: pd.DataFrame, path: Path, append: bool = False) -> None:
     text = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
     safe = table.assign(**{name: table[name].map(_as_text) for name in text})
     follows = append and path.exists()
-    safe.rename(columns=_as_text).to_csv(path, index=False, float_format="%.9g", mode="a" if follows else "w", header=not follows)
+    safe.rename(columns=_as_text).to_csv(
+        path, index=False, float_format="%.9g", mode="a" if follows else "w", header=not follows
+    )
 
 
 def _as_text(cell: object) -> object:

@@ -16,7 +16,16 @@ from .metadata import attrs_from, note_for, record_in
 #: Inches are left out: they come from a printer's resolution, never from a scanner.
 MM = {"nm": 1e-6, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "\\u00b5m": 1e-3, "micron": 1e-3, "microns": 1e-3}
 MM |= {"mm": 1.0, "millimeter": 1.0, "millimetre": 1.0, "cm": 10.0, "m": 1e3, "meter": 1e3}
-SECONDS = {"s": 1.0, "sec": 1.0, "second": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "µs": 1e-6, "min": 60.0}
+SECONDS = {
+    "s": 1.0,
+    "sec": 1.0,
+    "second": 1.0,
+    "seconds": 1.0,
+    "ms": 1e-3,
+    "msec": 1e-3,
+    "µs": 1e-6,
+    "min": 60.0,
+}
 PRINT_DPI = (72, 96, 150, 200, 300, 600)
 LETTERS = {"time": "T", "angle": "Z", "pulse": "C", "z": "Y", "x": "X"}
 
@@ -148,4 +157,9 @@ def _ome_facts(file: tifffile.TiffFile, index: int) -> tuple[Any, Any, float | N
         for letter in "YX"
     ]
     interval = facts.get("TimeIncrement", 0) * SECONDS.get(facts.get("TimeIncrementUnit", "s"), 0)
-    return pixel if all(pixel) else None, (0, 0), 1 / interval if interval else None, str(image.get("Description"))
+    return (
+        pixel if all(pixel) else None,
+        (0, 0),
+        1 / interval if interval else None,
+        str(image.get("Description")),
+    )

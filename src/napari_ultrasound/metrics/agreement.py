@@ -45,7 +45,9 @@ def icc(ratings: np.ndarray) -> float | None:
     return (subjects - error) / total if total > 0 else None
 
 
-def draw_agreement(left: Any, right: Any, a: np.ndarray, b: np.ndarray, names: tuple[str, str], values: dict[str, Any]) -> None:
+def draw_agreement(
+    left: Any, right: Any, a: np.ndarray, b: np.ndarray, names: tuple[str, str], values: dict[str, Any]
+) -> None:
     left.plot((a + b) / 2, a - b, "o", markersize=4)
     for name, style in (("bias", "-"), ("loa_low", "--"), ("loa_high", "--")):
         left.axhline(values[name], color="C1", linestyle=style)
@@ -53,4 +55,8 @@ def draw_agreement(left: Any, right: Any, a: np.ndarray, b: np.ndarray, names: t
     left.set(xlabel="Mean", ylabel=f"{names[0]} − {names[1]}", title="Bland-Altman")
     right.plot(b, a, "o", markersize=4)
     right.axline((b.mean(), b.mean()), slope=1, color="grey", linewidth=0.8)
-    right.set(xlabel=names[1], ylabel=names[0], title="" if values["pearson_r"] is None else f"r = {values['pearson_r']:.3f}")
+    right.set(
+        xlabel=names[1],
+        ylabel=names[0],
+        title="" if values["pearson_r"] is None else f"r = {values['pearson_r']:.3f}",
+    )

@@ -28,7 +28,11 @@ class Comparison(Settings):
 
 class Compressed(Settings):
     grey_range_db: float | None = Field(
-        None, gt=0, le=200, title="Grey range (dB)", description="From black to white. Unknown: grey levels are used."
+        None,
+        gt=0,
+        le=200,
+        title="Grey range (dB)",
+        description="From black to white. Unknown: grey levels are used.",
     )
 
 
@@ -43,7 +47,13 @@ class Profile(Compressed):
 
 
 @stage("quality", "Image quality", "images")
-def image_quality(image: xr.DataArray, settings: Comparison = Comparison(), progress: Progress = silent, *, reference: xr.DataArray) -> Report:
+def image_quality(
+    image: xr.DataArray,
+    settings: Comparison = Comparison(),
+    progress: Progress = silent,
+    *,
+    reference: xr.DataArray,
+) -> Report:
     """SSIM with its local map, MSE and PSNR against a reference image.
 
     MSE is in the reference's own values. SSIM has the usual Gaussian window of σ = 1.5 pixels.
@@ -64,13 +74,29 @@ def image_quality(image: xr.DataArray, settings: Comparison = Comparison(), prog
     local, rows = np.empty(image.shape, np.float32), []
     for done, index in enumerate(np.ndindex(image.shape[:-2])):
         progress(done / np.prod(image.shape[:-2]))
-        a, b = own.to_unit(load(image.data[index])).astype(float), scale.to_unit(load(reference.data[index])).astype(float)
-        ssim, local[index] = structural_similarity(a, b, data_range=1, gaussian_weights=True, use_sample_covariance=False, full=True)
+        a, b = (
+            own.to_unit(load(image.data[index])).astype(float),
+            scale.to_unit(load(reference.data[index])).astype(float),
+        )
+        ssim, local[index] = structural_similarity(
+            a, b, data_range=1, gaussian_weights=True, use_sample_covariance=False, full=True
+        )
         error = np.square(a - b).mean()
-        rows.append({"ssim": ssim, "mse": error * (scale.white - scale.black) ** 2, "psnr_db": -10 * np.log10(error) if error else np.inf})
+        rows.append(
+            {
+                "ssim": ssim,
+                "mse": error * (scale.white - scale.black) ** 2,
+                "psnr_db": -10 * np.log10(error) if error else np.inf,
+            }
+        )
     table = pd.DataFrame(rows).assign(**_marks(image))
     overlay = with_values(image.reset_coords(drop=True), local, "ssim")
-    return Report("Image quality", pd.DataFrame(rows).mean().to_dict() | _marks(image), table, overlays={"SSIM": overlay})
+    return Report(
+        "Image quality",
+        pd.DataFrame(rows).mean().to_dict() | _marks(image),
+        table,
+        overlays={"SSIM": overlay},
+    )
 
 
 @stage("contrast", "Contrast and gCNR", "images")
@@ -89,7 +115,10 @@ def contrast(image: xr.DataArray, settings: Contrast = Contrast(), progress: Pro
     if in_db:
         result = {"contrast_db": 10 * np.log10(np.mean(10 ** (target / 10)) / np.mean(10 ** (background / 10)))}
     spread = np.sqrt(target.var() + background.var())
-    result |= {"cnr": abs(target.mean() - background.mean()) / spread if spread else None, "gcnr": 1 - np.minimum(*shares).sum()}
+    result |= {
+        "cnr": abs(target.mean() - background.mean()) / spread if spread else None,
+        "gcnr": 1 - np.minimum(*shares).sum(),
+    }
     return Report("Contrast", result | _marks(image))
 
 
@@ -104,7 +133,10 @@ def line_profile(image: xr.DataArray, settings: Profile = Profile(), progress: P
     distances, profile = sample_line(linear, grid, vertices(settings.line, "line", "line"), settings.width)
     level = (profile.max() + (0 if in_db else profile.min())) / 2
     ends = crossings_around_peak(distances, profile, level)
-    result = {f"fwhm_{grid.unit}": ends[1] - ends[0] if ends else None, f"peak_at_{grid.unit}": distances[profile.argmax()]}
+    result = {
+        f"fwhm_{grid.unit}": ends[1] - ends[0] if ends else None,
+        f"peak_at_{grid.unit}": distances[profile.argmax()],
+    }
     result["half_of"] = quantity = "amplitude" if in_db else "value"
 
     def draw(figure: "Figure") -> None:

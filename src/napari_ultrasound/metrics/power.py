@@ -15,9 +15,13 @@ if TYPE_CHECKING:
 
 class Power(Settings):
     sd: float = Field(gt=0, title="SD", description="Within a group; for a paired design, of the differences.")
-    differences: Numbers = Field((0.3, 0.5, 1.0), min_length=1, max_length=20, title="Differences", description="To be detected.")
+    differences: Numbers = Field(
+        (0.3, 0.5, 1.0), min_length=1, max_length=20, title="Differences", description="To be detected."
+    )
     n: int = Field(10, ge=2, le=10_000, title="Size of a group", description="Or the number of pairs.")
-    design: Literal["two-sample", "paired"] = Field("two-sample", title="Design", description="The paper's is two-sample.")
+    design: Literal["two-sample", "paired"] = Field(
+        "two-sample", title="Design", description="The paper's is two-sample."
+    )
     alpha: float = Field(0.05, gt=0, lt=1, title="α", description="Two-tailed.")
 
 

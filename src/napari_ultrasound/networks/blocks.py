@@ -56,7 +56,9 @@ class Head(nn.Conv2d):
 class ResidualUNet(nn.Module):
     """Residual Conv-BN-ReLU blocks, with pooling on the way down and sub-pixel upsampling on the way up."""
 
-    def __init__(self, inputs: int, widths: Sequence[int], down_blocks: Sequence[int], up_blocks: Sequence[int]) -> None:
+    def __init__(
+        self, inputs: int, widths: Sequence[int], down_blocks: Sequence[int], up_blocks: Sequence[int]
+    ) -> None:
         super().__init__()
         self.down = nn.ModuleList(
             nn.Sequential(ConvNorm(before, width), nn.ReLU(inplace=True), *(Residual(width) for _ in range(blocks)))

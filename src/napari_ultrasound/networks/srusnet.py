@@ -5,7 +5,6 @@ are the intensity of a Poisson process, so overlapping bubbles and bubbles on a 
 """
 
 import math
-from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -24,8 +23,8 @@ class Localizer(Network):
     """
 
     #: Frames that are needed on either side of those that are localized, and how many those are.
-    context: ClassVar[int]
-    stride: ClassVar[int]
+    context: int
+    stride: int
 
     def loss(self, proposals: Tensor, truth: Tensor) -> Tensor:
         """`truth` is (n, frame, bubble, 2) in pixels, padded with NaN."""
@@ -38,12 +37,14 @@ def compress(envelope: Tensor) -> Tensor:
 
 
 class SRUSnet(Localizer):
-    architecture, context, stride = "srusnet", 4, 8
+    architecture, context = "srusnet", 4
 
-    def __init__(self, width: int = 64) -> None:
+    def __init__(self, width: int = 64, stride: int = 4) -> None:
         super().__init__()
-        self.config = {"width": width}
-        self.body = ResidualUNet(5 * self.stride + 2 * self.context + 4, [width, width * 3 // 2, width * 2], [1, 1, 1], [1, 1])
+        self.config, self.stride = {"width": width, "stride": stride}, stride
+        self.body = ResidualUNet(
+            5 * self.stride + 2 * self.context + 4, [width, width * 3 // 2, width * 2], [1, 1, 1], [1, 1]
+        )
         self.head = Head(width, 5 * self.stride)
         self.multiple, self.reach = self.body.multiple, self.body.reach + 1
 
@@ -57,11 +58,17 @@ class SRUSnet(Localizer):
         # Phase steps between neighbours show where two bubbles interfere, whatever their own phases.
         for axis, edge in ((2, (0, 0, 0, 1)), (3, (0, 1, 0, 0))):
             next_re, next_im = (functional.pad(part.narrow(axis, 1, part.shape[axis] - 1), edge) for part in (re, im))
-            features += [(re * next_re + im * next_im) * has_phase[..., None, None], re * next_im - im * next_re]
+            features += [
+                (re * next_re + im * next_im) * has_phase[..., None, None],
+                re * next_im - im * next_re,
+            ]
         facts = torch.cat([fwhm.log() - 0.8, has_phase, torch.ones_like(has_phase)], 1)
         features.append(facts[..., None, None].expand(-1, -1, *level.shape[2:]))
         raw = self.head(self.body(torch.cat(features, 1))).unflatten(1, (self.stride, 5))
-        probability, offset = torch.sigmoid(raw[:, :, :1] - 5), MAX_OFFSET * torch.tanh(raw[:, :, 1:3] / MAX_OFFSET)
+        probability, offset = (
+            torch.sigmoid(raw[:, :, :1] - 5),
+            MAX_OFFSET * torch.tanh(raw[:, :, 1:3] / MAX_OFFSET),
+        )
         return torch.cat([probability, offset, MIN_SIGMA + 2 * torch.sigmoid(raw[:, :, 3:] - 1.5)], 2)
 
     def loss(self, proposals: Tensor, truth: Tensor) -> Tensor:

@@ -46,7 +46,9 @@ class PaperHead(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.first(x)
-        return self.last(torch.cat([functional.hardswish(self.second(x)), functional.max_pool2d(x, 3, 1, 1)], 1)).float()
+        return self.last(
+            torch.cat([functional.hardswish(self.second(x)), functional.max_pool2d(x, 3, 1, 1)], 1)
+        ).float()
 
 
 class PaperSRUSnet(Localizer):
@@ -98,7 +100,9 @@ class PaperSRUSnet(Localizer):
         # The detection may land on either pixel beside a bubble, so both learn its offset.
         distance = probability.new_zeros(())
         for corner in ((0, 0), (0, 1), (1, 0), (1, 1)):
-            z, x = ((points[..., axis].floor() + corner[axis]).clamp(0, proposals.shape[2 + axis] - 1) for axis in (0, 1))
+            z, x = (
+                (points[..., axis].floor() + corner[axis]).clamp(0, proposals.shape[2 + axis] - 1) for axis in (0, 1)
+            )
             offsets = proposals[:, 1:3].flatten(2).gather(2, (z * columns + x).long()[:, None].expand(-1, 2, -1)).mT
             wanted = points - torch.stack([z, x], -1)
             distance = distance + ((offsets - wanted).abs().sum(-1) * (1 - wanted.abs()).prod(-1) * present).sum()

@@ -18,7 +18,7 @@ from .srusnet_paper import PaperSRUSnet
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights"
 ARCHITECTURES: dict[str, type[Network]] = {kind.architecture: kind for kind in (RUNet, SRUSnet, PaperSRUSnet)}
-LIMITS = {"width": 256, "depth": 7}
+LIMITS = {"width": 256, "depth": 7, "stride": 16}
 
 
 def shipped(name: str) -> Path:

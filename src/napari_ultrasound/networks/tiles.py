@@ -22,7 +22,11 @@ def run_tiled(network: Network, images: Tensor, tile: int, *facts: Tensor, progr
     whole: Callable[[int], int] = lambda size: -(-size // network.multiple) * network.multiple  # noqa: E731
     planes = images.reshape(-1, 1, rows, columns)
     planes = functional.pad(planes, (0, whole(columns) - columns, 0, whole(rows) - rows), "replicate")
-    padded, halo, tile = planes.reshape(*images.shape[:-2], *planes.shape[-2:]), whole(network.reach), whole(tile)
+    padded, halo, tile = (
+        planes.reshape(*images.shape[:-2], *planes.shape[-2:]),
+        whole(network.reach),
+        whole(tile),
+    )
     spans = [
         [(0, size)] if size <= tile + 2 * halo else [(start, min(start + tile, size)) for start in range(0, size, tile)]
         for size in padded.shape[-2:]

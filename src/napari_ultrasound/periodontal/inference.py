@@ -28,7 +28,9 @@ def network_for(task: str, name: str, weights: Path | None, device: str) -> "Net
     return network
 
 
-def outputs(network: "Network", stack: xr.DataArray, scale: GreyScale, progress: Progress) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
+def outputs(
+    network: "Network", stack: xr.DataArray, scale: GreyScale, progress: Progress
+) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
     """Each image's index, and the network's two maps for it."""
     import torch
 

@@ -68,18 +68,32 @@ def overlay(a: Any, b: Any, grid: Grid | None, unit: str) -> xr.DataArray:
     if grid is None:
         low, high = np.reshape(shapely.total_bounds([a, b]), (2, 2))
         step = (high - low).max() / 512
-        grid = Grid(shape=tuple(((high - low) / step).astype(int) + 2), origin=tuple(low), step=(step, step), unit=unit)  # type: ignore[arg-type]
+        grid = Grid(
+            shape=tuple(((high - low) / step).astype(int) + 2),
+            origin=tuple(low),
+            step=(step, step),
+            unit=unit,
+        )  # type: ignore[arg-type]
     values = np.zeros(grid.shape, np.uint8)
     for value, region in ((1, a), (2, b)):
         if not region.is_empty:
-            low, high = np.clip(grid.to_pixels(np.reshape(region.bounds, (2, 2))) + [[0], [1]], 0, grid.shape).astype(int)
+            low, high = np.clip(
+                grid.to_pixels(np.reshape(region.bounds, (2, 2))) + np.array([[0], [1]]), 0, grid.shape
+            ).astype(int)
             rows, columns = slice(low[0], high[0]), slice(low[1], high[1])
             shapely.prepare(region)
-            values[rows, columns] += np.uint8(value) * shapely.contains_xy(region, grid.axis(0)[rows, None], grid.axis(1)[columns])
+            values[rows, columns] += np.uint8(value) * shapely.contains_xy(
+                region, grid.axis(0)[rows, None], grid.axis(1)[columns]
+            )
     return xr.DataArray(values, grid.coords(), ("z", "x"), "overlap")
 
 
-def draw_overlay(axes: Any, image: xr.DataArray, backdrop: np.ndarray | None = None, names: tuple[str, str] = ("first", "second")) -> None:
+def draw_overlay(
+    axes: Any,
+    image: xr.DataArray,
+    backdrop: np.ndarray | None = None,
+    names: tuple[str, str] = ("first", "second"),
+) -> None:
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
 
@@ -88,9 +102,21 @@ def draw_overlay(axes: Any, image: xr.DataArray, backdrop: np.ndarray | None = N
     if backdrop is not None:
         axes.imshow(backdrop, "gray", extent=extent)
     colours = ListedColormap(list(COLOURS.values()))
-    axes.imshow(np.ma.masked_equal(image.values, 0), colours, vmin=1, vmax=3, extent=extent, alpha=1 if backdrop is None else 0.55, interpolation="nearest")
+    axes.imshow(
+        np.ma.masked_equal(image.values, 0),
+        colours,
+        vmin=1,
+        vmax=3,
+        extent=extent,
+        alpha=1 if backdrop is None else 0.55,
+        interpolation="nearest",
+    )
     labels = (f"{names[0]} only", f"{names[1]} only", "both")
-    axes.legend(handles=[Patch(color=c, label=text) for c, text in zip(COLOURS.values(), labels)], fontsize="x-small", loc="upper right")
+    axes.legend(
+        handles=[Patch(color=c, label=text) for c, text in zip(COLOURS.values(), labels)],
+        fontsize="x-small",
+        loc="upper right",
+    )
     axes.set(xlabel=f"x ({image['z'].units})", ylabel=f"z ({image['z'].units})")
 
 
@@ -120,7 +146,10 @@ def _region(regions: dict, frame: int, label: str) -> Any:
 
 
 def _ratios(a: float, b: float, both: float) -> dict[str, float | None]:
-    return {"iou": min(both / (a + b - both), 1) if a + b else None, "dice": min(2 * both / (a + b), 1) if a + b else None}
+    return {
+        "iou": min(both / (a + b - both), 1) if a + b else None,
+        "dice": min(2 * both / (a + b), 1) if a + b else None,
+    }
 
 
 def _distances(boundary: Any, other: Any) -> np.ndarray:

@@ -48,8 +48,14 @@ def _painted(masks: xr.DataArray, per_label: bool) -> Regions:
     for frame, values in enumerate(masks.data) if masks.ndim == 3 else [(EVERY_FRAME, masks.data)]:
         values = np.asarray(values)
         labels = np.unique(values)
-        if len(labels) > MOST_LABELS or not np.isfinite(labels).all() or np.count_nonzero(np.diff(values != 0)) > MOST_EDGES:
+        if (
+            len(labels) > MOST_LABELS
+            or not np.isfinite(labels).all()
+            or np.count_nonzero(np.diff(values != 0)) > MOST_EDGES
+        ):
             raise InputError("This looks like an image, not a mask: it has too many grey levels or specks.")
         for label in labels[labels != 0] if per_label else [None]:
-            regions[frame, "" if label is None else f"{label:g}"] = pixel_region(values != 0 if label is None else values == label)
+            regions[frame, "" if label is None else f"{label:g}"] = pixel_region(
+                values != 0 if label is None else values == label
+            )
     return regions

@@ -18,7 +18,10 @@ SHIPPED_CHANNELS = (64, 16)
 
 class Restoration(Settings):
     channels: int | None = Field(
-        None, ge=2, title="Channels", description="64 or 16. Auto: from the history, if this plugin beamformed it."
+        None,
+        ge=2,
+        title="Channels",
+        description="64 or 16. Auto: from the history, if this plugin beamformed it.",
     )
     weights: Path | None = Field(None, title="Weights", description="Your own. Auto: the shipped ones.")
     device: Device = device_field()
@@ -38,7 +41,9 @@ def restore(stack: xr.DataArray, settings: Restoration = Restoration(), progress
         raise InputError(f"This image was beamformed with {recorded} channels, not {settings.channels}.")
     channels = settings.channels or recorded
     if settings.weights is None and channels not in SHIPPED_CHANNELS:
-        raise InputError("Say whether the image has 64 or 16 channels (--channels). Other counts need their own weights.")
+        raise InputError(
+            "Say whether the image has 64 or 16 channels (--channels). Other counts need their own weights."
+        )
     network = network_for("restore", f"runet-{channels}", settings.weights, settings.device)
     if channels not in (None, network.config["channels"]):
         raise InputError(f"These weights are for {network.config['channels']} channels, not {channels}.")
@@ -46,7 +51,10 @@ def restore(stack: xr.DataArray, settings: Restoration = Restoration(), progress
     scale = grey_scale(stack)
     restored, uncertainty = allocate(stack.shape, stack.dtype), allocate(stack.shape, np.float32)
     for index, (image, error) in outputs(network, stack, scale, progress):
-        restored[index], uncertainty[index] = scale.from_unit(image), error.clip(0, 1) * (scale.white - scale.black)
+        restored[index], uncertainty[index] = (
+            scale.from_unit(image),
+            error.clip(0, 1) * (scale.white - scale.black),
+        )
     result = with_values(stack, restored).assign_coords(uncertainty=(stack.dims, uncertainty))
     return result.assign_attrs(restored=True, found={"channels": network.config["channels"]})
 

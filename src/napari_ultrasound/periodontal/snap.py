@@ -20,7 +20,9 @@ SLOPES = np.arange(-5, 6)
 
 
 class Snapping(Settings):
-    clicks: Numbers | None = drawn("polygon", "Clicks", "Points on the gingiva's edge, in order round it: z, x, z, x, …")
+    clicks: Numbers | None = drawn(
+        "polygon", "Clicks", "Points on the gingiva's edge, in order round it: z, x, z, x, …"
+    )
 
 
 @stage("snap", "Snap outline", "images")

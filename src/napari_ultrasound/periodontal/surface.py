@@ -93,7 +93,11 @@ def perpendicular(surface: Surface, gingiva: Any, distance: float, grid: Grid | 
         return None
     foot, normal = surface.points[index], surface.normals[index]
     ray = shapely.LineString([foot, foot + gingiva.exterior.length * normal])
-    pieces = [np.sort((shapely.get_coordinates(p) - foot) @ normal)[[0, -1]] for p in shapely.get_parts(ray & gingiva) if p.length]
+    pieces = [
+        np.sort((shapely.get_coordinates(p) - foot) @ normal)[[0, -1]]
+        for p in shapely.get_parts(ray & gingiva)
+        if p.length
+    ]
     if not pieces:
         return None
     top = foot + max(pieces, key=np.ptp)[1] * normal

@@ -27,7 +27,9 @@ class Thickness(Settings):
     distance_mm: float = Field(2, gt=0, le=50, title="From margin (mm)", description="Along the tooth surface.")
     surface: Numbers | None = drawn("path", "Tooth surface", "z, x, z, x, … Auto: the outline's deeper boundary.")
     placed_line: Numbers | None = Field(
-        None, title="Placed line", description="z, x, z, x of a line put by hand in place of the perpendicular."
+        None,
+        title="Placed line",
+        description="z, x, z, x of a line put by hand in place of the perpendicular.",
     )
 
 
@@ -67,9 +69,14 @@ def thickness(outline: Data, settings: Thickness = Thickness(), progress: Progre
     values |= _provenance(outline) | ({"placed_by_hand": True} if settings.placed_line else {})
     along = np.arange(1, int(len(surface.points) * geometry.STEP / PROFILE_STEP_MM) + 1) * PROFILE_STEP_MM
     lines = (geometry.perpendicular(surface, gingiva, distance, grid) for distance in along)
-    profile = pd.DataFrame({"distance_mm": along, "thickness_mm": [np.nan if one is None else _length(one) for one in lines]})
+    profile = pd.DataFrame(
+        {"distance_mm": along, "thickness_mm": [np.nan if one is None else _length(one) for one in lines]}
+    )
     walked = surface.points[: round(settings.distance_mm / geometry.STEP) + 1]
-    construction = [Shape("path", np.vstack([walked[:-1:40], walked[-1]]), label="surface"), Shape("line", line, label="thickness")]
+    construction = [
+        Shape("path", np.vstack([walked[:-1:40], walked[-1]]), label="surface"),
+        Shape("line", line, label="thickness"),
+    ]
 
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
@@ -77,7 +84,13 @@ def thickness(outline: Data, settings: Thickness = Thickness(), progress: Progre
         axes.plot(settings.distance_mm, measured, "o")
         axes.set(xlabel="From the margin (mm)", ylabel="Thickness (mm)", xlim=(0, None), ylim=(0, None))
 
-    return Report("Thickness", values, profile.assign(**_provenance(outline)), draw, {"construction": outline_table(construction, "mm")})
+    return Report(
+        "Thickness",
+        values,
+        profile.assign(**_provenance(outline)),
+        draw,
+        {"construction": outline_table(construction, "mm")},
+    )
 
 
 @stage("distances", "Calliper and landmarks", "images")

@@ -12,7 +12,7 @@ import xarray as xr
 
 from ..data.blocks import series, split
 from ..data.errors import InputError, naming
-from ..data.stage import Data, Progress, Settings, history_of, kind_of, last_step, part, silent
+from ..data.stage import Data, Progress, Settings, kind_of, last_step, part, silent
 from ..data.table import with_attrs
 from ..imaging.pulses import has_basis_pulses
 from ..io.atomic import atomic
@@ -24,7 +24,7 @@ from ..ulm.motion import Trace
 from .recipe import Step
 from .stages import STAGES
 
-ULM_STAGES = ("calibrate", "compound", "pulses", "declutter", "localize", "motion", "track", "map")
+ULM_STAGES = ("calibrate", "compound", "video", "pulses", "declutter", "localize", "motion", "track", "map")
 
 
 class UlmRecipe:
@@ -82,10 +82,13 @@ def to_images(data: xr.DataArray, recipe: UlmRecipe, progress: Progress = silent
     """Compound and combine the pulses, as far as the recording needs it."""
     if kind_of(data) == "channels" or "angle" in data.dims:
         data = recipe.run("compound", data, progress)
+    data = recipe.run("video", data) if recipe.changes("video") else data
     return recipe.run("pulses", data) if has_basis_pulses(data) else data
 
 
-def process(data: xr.DataArray, recipe: UlmRecipe, reference: np.ndarray | None = None, progress: Progress = silent) -> Block:
+def process(
+    data: xr.DataArray, recipe: UlmRecipe, reference: np.ndarray | None = None, progress: Progress = silent
+) -> Block:
     images = to_images(data, recipe, part(progress, 0, 4))
     # A result of ours may be filtered already.
     filtered = last_step(images, "declutter") and not recipe.changes("declutter")
@@ -97,7 +100,12 @@ def process(data: xr.DataArray, recipe: UlmRecipe, reference: np.ndarray | None 
 
 
 def run_block(
-    path: Path, recipe: UlmRecipe, cache: Path, array: str | None, reference: np.ndarray | None, progress: Progress = silent
+    path: Path,
+    recipe: UlmRecipe,
+    cache: Path,
+    array: str | None,
+    reference: np.ndarray | None,
+    progress: Progress = silent,
 ) -> Path:
     """The file in `cache` with the block's results, which are made unless the same work is there already."""
     with naming(path):

@@ -29,6 +29,7 @@ def describe(data: Data) -> dict[str, Any]:
     if not isinstance(data, pd.DataFrame):
         facts |= {"type": str(data.dtype), "axes": data.attrs.get("stored_axes", list(data.dims))}
     marks = {mark: True for mark in ("simulated", "restored") if data.attrs.get(mark)}
+    marks |= {"refused": data.attrs["refused"]} if "refused" in data.attrs else {}
     return facts | marks | {"steps": [step["stage"] for step in history_of(data)]}
 
 
@@ -42,8 +43,11 @@ def summarize(data: Data) -> str:
         parts = [f"{data['track'].nunique():,} tracks"]
     elif facts["kind"] == "localizations":
         parts = [f"{len(data):,} localizations"]
+    parts += [f"not opened: {facts['refused'].rstrip('.')}"] if "refused" in facts else []
     found = history_of(data)[-1].get("found", {}) if history_of(data) else {}
     for name, value in found.items():
-        shown = f"{len(value)}" if name == "rejected_frames" else as_text(value[:8] if isinstance(value, list) else value)
+        shown = (
+            f"{len(value)}" if name == "rejected_frames" else as_text(value[:8] if isinstance(value, list) else value)
+        )
         parts.append(f"{name.replace('_', ' ')}: {shown}")
     return "; ".join(parts) + "."

@@ -91,4 +91,15 @@ def add_scale_bar(axes: Any, width: float, unit: str) -> None:
     decade = 10 ** np.floor(np.log10(width / 4))
     length = max(step * decade for step in (1, 2, 5) if step * decade <= width / 4)
     label = f"{length:g} {unit}"
-    axes.add_artist(AnchoredSizeBar(axes.transData, length, label, "lower right", 0.5, color="white", frameon=False, size_vertical=width / 150))
+    axes.add_artist(
+        AnchoredSizeBar(
+            axes.transData,
+            length,
+            label,
+            "lower right",
+            0.5,
+            color="white",
+            frameon=False,
+            size_vertical=width / 150,
+        )
+    )

@@ -9,6 +9,7 @@ import pandas as pd
 from ..data.errors import InputError, explain, naming
 from ..data.report import Report
 from ..data.stage import Data, Progress, Settings, Stage, part, silent
+from ..io.dicom import is_dicom
 from ..io.files import read, save
 from ..io.listing import IMAGES, PICTURES, TIFFS, files_under, paired_files
 from ..metrics.agreement import paired_statistics
@@ -36,11 +37,22 @@ def run_on_files(
     single = not source.is_dir() or source.suffix == ".zarr"
     if not single and output.resolve() == source.resolve():
         raise InputError(f"{output} would overwrite the inputs. Choose another folder.")
-    inside = [folder.resolve() for folder in (output, uncertainty) if folder and not source.resolve().is_relative_to(folder.resolve())]
-    files = [source] if single else [f for f in files_under(source, IMAGES) if not any(map(f.resolve().is_relative_to, inside))]
+    inside = [
+        folder.resolve()
+        for folder in (output, uncertainty)
+        if folder and not source.resolve().is_relative_to(folder.resolve())
+    ]
+    files = (
+        [source]
+        if single
+        else [f for f in files_under(source, IMAGES) if not any(map(f.resolve().is_relative_to, inside))]
+    )
     if not files:
         raise InputError(f"{source}: The folder holds no images.")
-    failures, named = [], single and output.suffix.lower() in (*TIFFS, *PICTURES, ".zarr", ".roi", ".zip") and not output.is_dir()
+    failures, named = (
+        [],
+        single and output.suffix.lower() in (*TIFFS, *PICTURES, ".zarr", ".roi", ".zip") and not output.is_dir(),
+    )
     for done, file in enumerate(files):
         name = Path(file.name) if single else file.relative_to(source)
         try:
@@ -48,8 +60,16 @@ def run_on_files(
                 data = opener(file)
                 result = stage.run(data, settings, part(progress, done, len(files)))
             result.attrs["source_paths"] = list(map(str, files))
+            # A DICOM file's own name may give the patient away.
+            name = name.with_name(data.attrs["inputs"][0]) if is_dicom(file) else name
             # JPEG would blur a mask's edge, and scanners' own formats are only read.
-            kept = name.suffix.lower() in (*TIFFS, ".zarr", ".png", ".bmp", *(() if result.name == "mask" else PICTURES))
+            kept = name.suffix.lower() in (
+                *TIFFS,
+                ".zarr",
+                ".png",
+                ".bmp",
+                *(() if result.name == "mask" else PICTURES),
+            )
             name = name if kept else name.with_suffix(".tif")
             save(result, output if named else output / name)
             if uncertainty:
@@ -68,7 +88,9 @@ def overlap_of_folders(first: Path, second: Path, settings: Overlap = Overlap(),
     return Report("IoU", table[["iou", "dice"]].astype(float).mean().to_dict() | values, table, attrs=attrs)
 
 
-def quality_of_folders(images: Path, reference: Path, baseline: Path | None = None, progress: Progress = silent) -> Report:
+def quality_of_folders(
+    images: Path, reference: Path, baseline: Path | None = None, progress: Progress = silent
+) -> Report:
     """SSIM, MSE and PSNR of a test set; with a baseline such as the sparse inputs, paired t-tests against it."""
 
     def measure(dense: Any, image: Any, before: Any = None) -> dict[str, Any]:
@@ -86,7 +108,14 @@ def quality_of_folders(images: Path, reference: Path, baseline: Path | None = No
     def draw(figure: "Figure") -> None:
         for axes, (name, label) in zip(figure.subplots(1, 3), QUALITY.items()):
             columns = [f"baseline_{name}", name][not baseline :]
-            axes.plot(["baseline", "images"][not baseline :], scores[columns].T, "o-", color="C0", alpha=0.5, markersize=3)
+            axes.plot(
+                ["baseline", "images"][not baseline :],
+                scores[columns].T,
+                "o-",
+                color="C0",
+                alpha=0.5,
+                markersize=3,
+            )
             p = values.get(f"{name}_t_test_p")
             axes.set(ylabel=label, title="" if p is None else f"p = {p:.2g}", xmargin=0.3)
 
@@ -99,5 +128,8 @@ def _each_pair(folders: list[Path], progress: Progress, measure: Callable[..., d
         progress(done / len(groups))
         with naming(files[0]):
             rows.append({"name": name} | measure(*map(read, files)))
-    attrs = {"inputs": [f.name for f in folders], "source_paths": [str(f) for files in groups.values() for f in files]}
+    attrs = {
+        "inputs": [f.name for f in folders],
+        "source_paths": [str(f) for files in groups.values() for f in files],
+    }
     return pd.DataFrame(rows), attrs

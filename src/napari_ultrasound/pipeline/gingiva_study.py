@@ -67,7 +67,13 @@ class Record(BaseModel):
         turns = np.zeros(self.grid.shape[0] * self.grid.shape[1] + 1, np.uint8)
         turns[self.edges] = 1
         values = 255 * np.bitwise_xor.accumulate(turns)[:-1].reshape(self.grid.shape)
-        return xr.DataArray(values, self.grid.coords(), ("z", "x"), "mask", {"restored": self.restored, "outline": self.outline})
+        return xr.DataArray(
+            values,
+            self.grid.coords(),
+            ("z", "x"),
+            "mask",
+            {"restored": self.restored, "outline": self.outline},
+        )
 
 
 class GingivaStudy:
@@ -106,7 +112,9 @@ class GingivaStudy:
         references = {(r.specimen, r.examiner.casefold(), r.replicate): r for r in records if r.method == reference}
         for done, record in enumerate(records):
             progress(done / len(records))
-            row = record.model_dump(include={"image", "specimen", "method", "examiner", "replicate", "restored", "outline"})
+            row = record.model_dump(
+                include={"image", "specimen", "method", "examiner", "replicate", "restored", "outline"}
+            )
             row |= measure_gingiva(record.mask(), record.landmarks, record.distance_mm).values
             dense = references.get((record.specimen, record.examiner.casefold(), record.replicate))
             if dense is not None and dense is not record:
@@ -117,8 +125,18 @@ class GingivaStudy:
         table = pd.DataFrame(rows)
         means = table.groupby("method", sort=False)[[name for name in ("thickness_mm", "iou") if name in table]].mean()
         values = {"outlines": len(table)} | {f"mean {n} of {m}": v for (m, n), v in means.stack().dropna().items()}
-        attrs = {"inputs": [self.folder.name], "source_paths": [str(self.folder / image) for image in self.images]}
-        return Report("Gingiva study", values, table, figures[0].draw if figures else None, sections=figures, attrs=attrs)
+        attrs = {
+            "inputs": [self.folder.name],
+            "source_paths": [str(self.folder / image) for image in self.images],
+        }
+        return Report(
+            "Gingiva study",
+            values,
+            table,
+            figures[0].draw if figures else None,
+            sections=figures,
+            attrs=attrs,
+        )
 
     def export(self, reference: str = DENSE, progress: Progress = silent) -> Report:
         """Write the table, the page with the overlay figures, and the masks, into the study's own folder."""
@@ -128,7 +146,10 @@ class GingivaStudy:
         for record in self.records():
             who = re.sub(r"[^\w-]+", "_", f"{record.examiner}-{record.replicate}{'-restored' * record.restored}")
             if record.edges and record.image in self.images:
-                save(record.mask(), self.folder / RECORDS / "masks" / who / Path(record.image).with_suffix(".tif"))
+                save(
+                    record.mask(),
+                    self.folder / RECORDS / "masks" / who / Path(record.image).with_suffix(".tif"),
+                )
         return report
 
     def _figure(self, dense: Record, record: Record, iou: float) -> Report:
@@ -137,7 +158,12 @@ class GingivaStudy:
         def draw(figure: "Figure") -> None:
             backdrop: Any = abs(np.asarray(read(self.folder / dense.image))) if dense.image in self.images else None
             axes = figure.subplots()
-            draw_overlay(axes, overlap(dense.mask(), second=record.mask()).overlays["overlap"], backdrop, (dense.method, record.method))
+            draw_overlay(
+                axes,
+                overlap(dense.mask(), second=record.mask()).overlays["overlap"],
+                backdrop,
+                (dense.method, record.method),
+            )
             axes.set_title(title, fontsize="medium")
 
         return Report(title, {}, draw=draw)

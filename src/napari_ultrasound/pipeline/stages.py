@@ -5,6 +5,7 @@ from ..imaging.bmode import bmode
 from ..imaging.calibrate import calibrate
 from ..imaging.compound import compound
 from ..imaging.pulses import combine_pulses
+from ..imaging.video import prepare_video
 from ..metrics.image_quality import contrast, image_quality, line_profile
 from ..periodontal.overlap import overlap
 from ..periodontal.restore import restore
@@ -24,6 +25,7 @@ from .figures import figure
 
 _FUNCTIONS = (
     calibrate,
+    prepare_video,
     compound,
     bmode,
     combine_pulses,

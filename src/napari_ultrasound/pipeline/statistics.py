@@ -31,14 +31,26 @@ def agreement(table: str | Path, settings: Columns = Columns()) -> Report:
             rows = read_measurements(path, settings)
         # Replicates first, so that an examiner with more of them does not count for more.
         by_examiner = rows.groupby(["subject", "method", "examiner"], sort=False)["value"].mean()
-        means = by_examiner.groupby(["subject", "method"], sort=False).mean().unstack().reindex(columns=rows["method"].unique())
+        means = (
+            by_examiner.groupby(["subject", "method"], sort=False)
+            .mean()
+            .unstack()
+            .reindex(columns=rows["method"].unique())
+        )
         sections = [_descriptives(means), *_replicates(rows), *_examiners(by_examiner)]
-        report = _compare(means, settings.a, settings.b) if settings.a and settings.b else Report("Statistics", {}, sections[0].table)
+        report = (
+            _compare(means, settings.a, settings.b)
+            if settings.a and settings.b
+            else Report("Statistics", {}, sections[0].table)
+        )
         if rows.attrs["summary_rows"]:
             report.values["summary_rows_left_out"] = rows.attrs["summary_rows"]
     for section in sections:
         report.values |= section.values
-    if settings.a and (sd := float(means[[_method(means, settings.a), _method(means, str(settings.b))]].var().mean() ** 0.5)) > 0:
+    if (
+        settings.a
+        and (sd := float(means[[_method(means, settings.a), _method(means, str(settings.b))]].var().mean() ** 0.5)) > 0
+    ):
         curves = power(Power(sd=sd, n=min(report["n"], 10_000)))
         curves.title = f"Power of a two-sample t-test, at the measured SD of {sd:.3g}"
         sections.append(curves)
@@ -49,7 +61,9 @@ def agreement(table: str | Path, settings: Columns = Columns()) -> Report:
 
 
 def _method(means: pd.DataFrame, name: str) -> str:
-    found = [method for method in means.columns if method == name] or [m for m in means.columns if plain(m) == plain(name)]
+    found = [method for method in means.columns if method == name] or [
+        m for m in means.columns if plain(m) == plain(name)
+    ]
     if not found:
         raise InputError(f"No method is named '{name}'. The methods are: {', '.join(means.columns)}.")
     return found[0]
@@ -73,7 +87,11 @@ def _compare(means: pd.DataFrame, first: str, second: str) -> Report:
 
 
 def _descriptives(means: pd.DataFrame) -> Report:
-    table = means.agg(["count", "mean", "std", "min", "max"]).T.rename(columns={"count": "n", "std": "sd"}).astype({"n": int})
+    table = (
+        means.agg(["count", "mean", "std", "min", "max"])
+        .T.rename(columns={"count": "n", "std": "sd"})
+        .astype({"n": int})
+    )
     values = {f"{name} of {method}": table.loc[method, name] for method in table.index for name in ("mean", "sd")}
     return Report("Descriptives", values, table.reset_index())
 

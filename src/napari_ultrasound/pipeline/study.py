@@ -11,8 +11,7 @@ import xarray as xr
 
 from ..data.errors import InputError, explain
 from ..data.stage import Progress, part, silent
-from ..io.files import RECORDINGS
-from ..io.frames import is_frame_folder
+from ..io.files import RECORDINGS, read_all
 from ..io.listing import PICTURES, TIFFS, files_in
 from ..ulm.motion import resting_image
 from .block import UlmRecipe, load_block, open_recording, run_block, to_images
@@ -87,12 +86,20 @@ def find_blocks(inputs: str | Path | Iterable[str | Path]) -> list[Path]:
         found = files_in(path, RECORDINGS) if path.is_dir() and path.suffix.lower() != ".zarr" else []
         found = [p for p in found if not p.name.endswith("_sequence.mat") and not p.name.startswith("metadata")]
         only_pictures = all(p.suffix.lower() in TIFFS + PICTURES for p in found)
-        if only_pictures and found and is_frame_folder(path):
+        if found and (only_pictures or all(p.suffix.lower() == ".dcm" for p in found)) and _are_frames(found):
             found = []
         paths += [p.resolve() for p in found if only_pictures or p.suffix.lower() not in PICTURES] or [path.resolve()]
     if not paths:
         raise InputError("Give at least one recording.")
     return list(dict.fromkeys(paths))
+
+
+def _are_frames(files: list[Path]) -> bool:
+    """Whether the files are single images rather than recordings, by the first that opens."""
+    for file in files:
+        with suppress(InputError):
+            return next(iter(read_all(file).values())).ndim == 2
+    return False
 
 
 def _scaled(progress: Progress, start: float, end: float, fraction: float) -> None:
@@ -125,7 +132,9 @@ def _here(work: Callable[..., Path | str], paths: list[Path], progress: Progress
         yield work(path, part(progress, index, len(paths)))
 
 
-def _on_cluster(work: Callable[..., Path | str], paths: list[Path], address: str, progress: Progress) -> Iterator[Path | str]:
+def _on_cluster(
+    work: Callable[..., Path | str], paths: list[Path], address: str, progress: Progress
+) -> Iterator[Path | str]:
     from distributed import Client, KilledWorker
 
     try:

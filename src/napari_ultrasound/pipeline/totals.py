@@ -13,6 +13,7 @@ from ..data.stage import Progress, history_of, last_step
 from ..data.table import position_columns, positions, with_attrs
 from ..io import tiff
 from ..io.atomic import staged
+from ..io.dicom import is_dicom
 from ..io.localizations import recipe_beside
 from ..io.metadata import write_recipe
 from ..io.reports import write_page
@@ -45,7 +46,11 @@ class Totals:
     def write(self, folder: Path, progress: Progress) -> None:
         blocks = (load_block(outcome) for outcome in self.outcomes if isinstance(outcome, Path))
         moved, altered = np.any([(_was_moved(b), len(b.detections) != len(b.localizations)) for b in blocks], axis=0)
-        names = ["localizations", "tracks", *["detections"] * bool(moved or altered or "mode" in self.first.detections)]
+        names = [
+            "localizations",
+            "tracks",
+            *["detections"] * bool(moved or altered or "mode" in self.first.detections),
+        ]
         with staged(folder, self.paths) as scratch:
             for index, (path, outcome) in enumerate(zip(self.paths, self.outcomes)):
                 progress(index / len(self.paths))
@@ -71,7 +76,8 @@ class Totals:
                 return block
             outcome = f"{path}: Its grid, frame rate, frequency or pulses differ from the first block's."
         self.failures.append(outcome)
-        self.rows.append({"file": path.name, "left_out": outcome.removeprefix(f"{path}: ")})
+        name = f"block {len(self.rows)}" if path.suffix.lower() == ".dcm" or is_dicom(path) else path.name
+        self.rows.append({"file": name, "left_out": outcome.replace(f"{path}: ", "").replace(str(path), name)})
         return None
 
     def _add(self, block: Block, index: int, moved: bool) -> None:
@@ -92,7 +98,12 @@ class Totals:
         self.filling.add(block.corrected)
         if trace := block.corrected.attrs.get("motion"):
             self.traces.append(np.column_stack([trace.frames + self.frames, trace.shifts, trace.correlation]))
-        self.rows[-1] |= {"first_frame": self.frames, "frames": frames, "localizations": len(table), "tracks": tracks}
+        self.rows[-1] |= {
+            "first_frame": self.frames,
+            "frames": frames,
+            "localizations": len(table),
+            "tracks": tracks,
+        }
         for step in history_of(block.tracks):
             self.rows[-1] |= step.get("found", {})
         self.frames, self.tracks = self.frames + frames, self.tracks + tracks
@@ -106,7 +117,9 @@ class Totals:
 
     def _write_maps_and_report(self, folder: Path) -> None:
         def density(composite: str) -> Any:
-            described = self._described(self.first.corrected, ("map", self.settings.model_copy(update={"composite": composite})))
+            described = self._described(
+                self.first.corrected, ("map", self.settings.model_copy(update={"composite": composite}))
+            )
             if composite == "separate" and self.modes:
                 maps = as_map(np.stack(list(self.modes.values())), self.grid, described, "density")
                 return maps.assign_coords(pulse=list(self.modes))
@@ -129,7 +142,9 @@ class Totals:
         reports += [self.halves.report(), self.filling.report(self.frames, frame_rate_of(described))]
         if self.traces:
             trace = np.vstack(self.traces)
-            reports.append(Report("Motion", {}, draw=Trace(trace[:, 0], trace[:, 1:3], trace[:, 3], self.grid.unit).draw))
+            reports.append(
+                Report("Motion", {}, draw=Trace(trace[:, 0], trace[:, 1:3], trace[:, 3], self.grid.unit).draw)
+            )
         write_page([*reports, Report("Blocks", {}, pd.DataFrame(self.rows))], folder / "report.html")
         write_recipe(with_attrs(described, described.attrs | {"blocks": self.rows}), folder / "recipe.yaml")
 

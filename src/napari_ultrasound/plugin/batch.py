@@ -26,7 +26,9 @@ class Batch(Task):
         super().__init__(napari_viewer, summary)
         self.folder = widgets.FileEdit(mode="d", label="Blocks", tooltip="The folder of recordings.")
         self.output = widgets.FileEdit(mode="d", label="Results", tooltip="The folder for tables, maps and the report.")
-        self.example = LayerPicker(napari_viewer, "Settings of", lambda layer: kind_of_layer(layer) in ("localizations", "tracks"))
+        self.example = LayerPicker(
+            napari_viewer, "Settings of", lambda layer: kind_of_layer(layer) in ("localizations", "tracks")
+        )
         self.recipe = widgets.FileEdit(label="Or recipe", tooltip="A recipe file. With neither, the defaults are used.")
         self.scheduler = widgets.LineEdit(label="Scheduler", tooltip="A Dask address. Empty: on this computer.")
         self._latest: xr.DataArray | None = None
@@ -40,7 +42,9 @@ class Batch(Task):
         def keep(density: xr.DataArray) -> None:
             self._latest = density
 
-        return lambda progress: run_ulm(folder, output, recipe, progress, scheduler=scheduler, on_map=keep), self._finish
+        return lambda progress: run_ulm(
+            folder, output, recipe, progress, scheduler=scheduler, on_map=keep
+        ), self._finish
 
     def tick(self) -> None:
         super().tick()
@@ -63,5 +67,8 @@ class Batch(Task):
     def _finish(self, study: Study) -> None:
         self._show(read(study.folder / "density.ome.tif"))
         counts = f"{study.blocks} blocks, {study.localizations:,} localizations, {study.tracks:,} tracks."
-        lines = [f"{counts} The report is {study.folder / 'report.html'}.", *(f"Left out: {f}" for f in study.failures)]
+        lines = [
+            f"{counts} The report is {study.folder / 'report.html'}.",
+            *(f"Left out: {f}" for f in study.failures),
+        ]
         self.say("\n".join(lines), "#d29922" if study.failures else "")

@@ -23,7 +23,7 @@ def read_layers(path: str | Path | list[str]) -> list[LayerData]:
     for one in path if isinstance(path, list) else [path]:
         found = read_all(one)
         for key, data in found.items():
-            stem = Path(one).stem
+            stem = Path(data.attrs["inputs"][0] if "history" not in data.attrs else one).stem
             layers.append(to_layer(data, stem.removesuffix(".ome") + (f" {key}" if len(found) > 1 else "")))
     return layers
 

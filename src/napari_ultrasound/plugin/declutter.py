@@ -30,7 +30,9 @@ class Preview:
     """One block in the basis of its singular vectors, from which any cut-offs give a frame at once."""
 
     def __init__(self, stack: xr.DataArray, spectrum: Spectrum, start: int, automatic: int) -> None:
-        self.template = stack[(0,) * (stack.ndim - 2)].reset_coords(drop=True).assign_attrs(history=[{"stage": "declutter"}])
+        self.template = (
+            stack[(0,) * (stack.ndim - 2)].reset_coords(drop=True).assign_attrs(history=[{"stage": "declutter"}])
+        )
         self.spectrum, self.start, self.automatic = spectrum, start, automatic
         self.vectors = spectrum.vectors(0, len(spectrum.values))
 
@@ -94,7 +96,10 @@ class Declutter(StageWidget):
     def _cutoffs(self) -> tuple[int, int]:
         assert self.preview
         settings, count = self.form.settings(), len(self.preview.vectors)
-        return self.preview.automatic if settings.cutoff is None else settings.cutoff, settings.noise_cutoff or count
+        return (
+            self.preview.automatic if settings.cutoff is None else settings.cutoff,
+            settings.noise_cutoff or count,
+        )
 
     def _shown_frame(self) -> int:
         layer = self.input.layer

@@ -79,7 +79,10 @@ def _redraw(layer: Shapes, values: Any, options: dict[str, Any]) -> None:
     layer.metadata.update(options["metadata"])
     layer.selected_data, layer.data, layer.units = set(), [], options["units"]
     if values:
-        layer.add(values, **{name: options[name] for name in ("shape_type", "edge_width", "edge_color", "face_color")})
+        layer.add(
+            values,
+            **{name: options[name] for name in ("shape_type", "edge_width", "edge_color", "face_color")},
+        )
     layer.features = options["features"]
 
 

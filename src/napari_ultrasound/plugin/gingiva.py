@@ -26,7 +26,14 @@ from .outliner import TOOLS, Outliner
 from .picker import LayerPicker
 from .task import Task, Work, note, row, rows
 
-SHOWN = ("thickness_mm", "biotype", "margin_to_junction_mm", "margin_to_crest_mm", "junction_to_crest_mm", "note")
+SHOWN = (
+    "thickness_mm",
+    "biotype",
+    "margin_to_junction_mm",
+    "margin_to_crest_mm",
+    "junction_to_crest_mm",
+    "note",
+)
 
 
 class OutlineTask(Task):
@@ -35,7 +42,10 @@ class OutlineTask(Task):
     def __init__(self, viewer: Viewer, summary: str) -> None:
         super().__init__(viewer, summary, "Propose (A)")
         self.outliner: Outliner | None = None
-        self.tool_buttons = {tool: widgets.PushButton(text=f"{tool.capitalize()} ({key})", tooltip=how) for tool, (key, how) in TOOLS.items()}
+        self.tool_buttons = {
+            tool: widgets.PushButton(text=f"{tool.capitalize()} ({key})", tooltip=how)
+            for tool, (key, how) in TOOLS.items()
+        }
         for tool, button in self.tool_buttons.items():
             button.clicked.connect(partial(self.use, tool))
         actions = {"Undo": lambda: self.drawing().undo(), "Clear": self._clear, "Import…": self._ask_import}
@@ -107,7 +117,9 @@ class OutlineTask(Task):
         regions = regions_of(imported, onto=pixels if own else None)
         frame = outliner.plane[-1] if outliner.plane else None
         region = shapely.union_all([r for (at, _), r in regions.items() if frame is None or at in (frame, EVERY_FRAME)])
-        outliner.paint(overlay(region, shapely.Polygon(), pixels if own or unit == "px" else grid, unit).values, "drawn")
+        outliner.paint(
+            overlay(region, shapely.Polygon(), pixels if own or unit == "px" else grid, unit).values, "drawn"
+        )
 
     def _clear(self) -> None:
         outliner = self.drawing()
@@ -115,7 +127,9 @@ class OutlineTask(Task):
         outliner.use(outliner.tool)
 
     def _ask_import(self) -> None:
-        if path := widgets.show_file_dialog("r", "Import an outline", None, "Outlines (*.roi *.zip *.tif *.tiff *.png *.csv)"):
+        if path := widgets.show_file_dialog(
+            "r", "Import an outline", None, "Outlines (*.roi *.zip *.tif *.tiff *.png *.csv)"
+        ):
             self.import_outline(str(path))
 
 
@@ -129,7 +143,9 @@ class Gingiva(OutlineTask):
         image = self.input.layer
         if self.outliner is None or self.outliner.image is not image or not self.outliner.intact:
             for layer in self.viewer.layers:
-                layer.visible = layer is image or (layer.metadata.get(FAMILY) == family_of(image) and not isinstance(layer, Image))
+                layer.visible = layer is image or (
+                    layer.metadata.get(FAMILY) == family_of(image) and not isinstance(layer, Image)
+                )
             self.viewer.canvas.grid.enabled = False
             self.attach(image)
             self.changed_outline()

@@ -30,6 +30,7 @@ def _as_opened(data: Any) -> bool:
 #: By stage, or by the name of a stage's further input. Others prefer any layer that they accept.
 PREFERRED: dict[str, Callable[[Any], bool]] = {
     "calibrate": _as_opened,
+    "video": _as_opened,
     "compound": lambda data: "sample" in data.dims or "angle" in data.dims,
     "bmode": lambda data: data.dtype.kind == "c" and not last_step(data, "declutter"),
     "pulses": lambda data: has_basis_pulses(data) and "z" in data.dims,
@@ -58,7 +59,9 @@ def accepts(stage: Stage, name: str) -> Callable[[Layer], bool]:
     if "outlines" in stage.takes:
         return lambda layer: isinstance(layer, Labels | Shapes | Image) and layer.metadata.get(ROLE) not in AIDS
     kinds = ("images",) if name == "tissue" else stage.takes
-    return lambda layer: kind_of_layer(layer) in kinds and (kind_of_layer(layer) != "images" or is_picture(layer) or name == "figure")
+    return lambda layer: (
+        kind_of_layer(layer) in kinds and (kind_of_layer(layer) != "images" or is_picture(layer) or name == "figure")
+    )
 
 
 def prefers(name: str) -> Callable[[Layer], bool]:

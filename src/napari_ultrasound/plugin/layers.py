@@ -79,7 +79,10 @@ def from_layer(layer: Layer, viewer: Viewer | None = None) -> Data:
         per_mm, attrs = millimetres(under or layer), dict(origin.attrs) if origin else {}
         if under is not None:
             image = _stack_of(under, under)
-            attrs |= {"grid": grid_of(image).model_dump(mode="json"), "restored": bool(image.attrs.get("restored"))}
+            attrs |= {
+                "grid": grid_of(image).model_dump(mode="json"),
+                "restored": bool(image.attrs.get("restored")),
+            }
         return outlines_of(layer, 1 if per_mm is None else per_mm, "px" if per_mm is None else "mm", attrs)
     if origin is None or not isinstance(layer, Points | Tracks):
         raise InputError(f"'{layer.name}' is not an image, nor localizations or tracks of this plugin.")
@@ -96,7 +99,11 @@ def _image_under(layer: Layer, viewer: Viewer | None) -> Image | None:
         return None
     images = [other for other in viewer.layers if isinstance(other, Image) and kind_of_layer(other) == "images"]
     images = [image for image in images if millimetres(layer) is None or image.units[-2:] == layer.units[-2:]]
-    return max(reversed(images), key=lambda image: (image.visible, image.metadata.get(KEY, Origin({})).name != "overlap"), default=None)
+    return max(
+        reversed(images),
+        key=lambda image: (image.visible, image.metadata.get(KEY, Origin({})).name != "overlap"),
+        default=None,
+    )
 
 
 def kind_of_layer(layer: Layer) -> Kind | None:
@@ -143,7 +150,7 @@ def _channel_grid(stack: xr.DataArray) -> Grid:
     facts = acquisition_of(stack)
     if not (facts.sampling_mhz and facts.pitch_mm):
         return Grid(shape=stack.shape[-2:])
-    origin = (facts.start_us * facts.speed_mm_us / 2, -facts.pitch_mm * (stack.shape[-1] - 1) / 2)
+    origin = (facts.top_mm, -facts.pitch_mm * (stack.shape[-1] - 1) / 2)
     step = (facts.speed_mm_us / 2 / facts.sampling_mhz, facts.pitch_mm)
     return Grid(shape=stack.shape[-2:], origin=origin, step=step, unit="mm")
 
@@ -186,7 +193,11 @@ def _stack_of(layer: Image | Labels, units_of: Layer) -> xr.DataArray:
     values = values.data if isinstance(values, xr.Variable) else values
     origin = layer.metadata.get(KEY)
     if origin is None or len(origin.dims) != values.ndim:
-        origin = Origin({}, "mask" if isinstance(layer, Labels) else None, ("angle", "pulse", "time", "z", "x")[-values.ndim :])
+        origin = Origin(
+            {},
+            "mask" if isinstance(layer, Labels) else None,
+            ("angle", "pulse", "time", "z", "x")[-values.ndim :],
+        )
     rate = _frame_rate(layer) if "time" in origin.dims else None
     stack = make_stack(values, origin.dims, frame_rate_hz=rate)
     stack = stack.assign_attrs(origin.attrs).rename(origin.name or stack.name)
@@ -196,7 +207,9 @@ def _stack_of(layer: Image | Labels, units_of: Layer) -> xr.DataArray:
     if layer.source.path and "source_paths" not in stack.attrs:
         stack.attrs["source_paths"] = [layer.source.path]
     scale, offset, unit = placement(layer, units_of)
-    return stack.assign_coords(Grid(shape=stack.shape[-2:], origin=tuple(offset), step=tuple(scale), unit=unit).coords())
+    return stack.assign_coords(
+        Grid(shape=stack.shape[-2:], origin=tuple(offset), step=tuple(scale), unit=unit).coords()
+    )
 
 
 def _frame_rate(layer: Layer) -> float | None:
@@ -222,7 +235,11 @@ def _tracks(table: pd.DataFrame) -> LayerData:
     shown = table[table["track"].isin(lengths.index[lengths.cumsum() - lengths < SHOWN_TRACK_ROWS])]
     speed = f"speed_{speed_unit(table)}"
     # napari's Tracks layer cannot be empty; one point draws nothing.
-    rows = np.column_stack([shown["track"], shown["frame"], positions(shown)]) if len(shown) else np.r_[0, 0, grid_of(table).origin][None]
+    rows = (
+        np.column_stack([shown["track"], shown["frame"], positions(shown)])
+        if len(shown)
+        else np.r_[0, 0, grid_of(table).origin][None]
+    )
     options = _axes(["time", "z", "x"], frame_rate_of(table), (1, 1), (0, 0), grid_of(table).unit)
     options["metadata"] = {KEY: Origin(dict(table.attrs), tracks=table)}
     if speed in shown and len(shown):
@@ -240,4 +257,7 @@ def _placed(table: pd.DataFrame, layer: Layer, attrs: dict[str, Any]) -> pd.Data
         raise InputError(f"'{layer.name}' was rescaled or moved. Calibrate the recording and repeat the steps instead.")
     table[position_columns(table)] = positions(table) * scale + offset
     moved = {"origin": tuple(grid.origin * scale + offset), "step": tuple(grid.step * scale)}
-    return with_attrs(table, attrs | {"grid": Grid(**grid.model_dump() | moved).model_dump(mode="json"), "frame_rate_hz": rate})
+    return with_attrs(
+        table,
+        attrs | {"grid": Grid(**grid.model_dump() | moved).model_dump(mode="json"), "frame_rate_hz": rate},
+    )

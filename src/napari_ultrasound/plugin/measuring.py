@@ -27,7 +27,9 @@ class LiveMeasure(StageWidget):
         super().run()
         self._stop_watching()
         layers = [picker.value for picker in (self.input, *self.others.values()) if picker.value is not None]
-        self._watched = [getattr(layer.events, name) for layer in layers for name in EDITS if hasattr(layer.events, name)]
+        self._watched = [
+            getattr(layer.events, name) for layer in layers for name in EDITS if hasattr(layer.events, name)
+        ]
         for event in self._watched:
             event.connect(self.measure_soon)
 

@@ -46,9 +46,15 @@ class Outliner:
         self.marks = find(viewer, family, "landmarks")
         if self.marks is None:
             self.marks = viewer.add_points(
-                name=f"{family[1]} landmarks", ndim=2, size=7, face_color="cyan", border_width=0, features={"mark": np.array([], str)},
-                text={"string": "{mark}", "color": "cyan", "size": 9, "translation": [14, 0]}, metadata={FAMILY: family, ROLE: "landmarks"},
-            )  # fmt: skip
+                name=f"{family[1]} landmarks",
+                ndim=2,
+                size=7,
+                face_color="cyan",
+                border_width=0,
+                features={"mark": np.array([], str)},
+                text={"string": "{mark}", "color": "cyan", "size": 9, "translation": [14, 0]},
+                metadata={FAMILY: family, ROLE: "landmarks"},
+            )
         self.align()
         self._proposal: bytes | None = None
         self._seen = self._state()
@@ -126,7 +132,10 @@ class Outliner:
         self.place(**landmarks)
 
     def place(self, **pixels: np.ndarray) -> None:
-        self._set_marks([(n, p) for n, p in zip(self.marks.features["mark"], self.marks.data) if n not in pixels] + list(pixels.items()))
+        self._set_marks(
+            [(n, p) for n, p in zip(self.marks.features["mark"], self.marks.data) if n not in pixels]
+            + list(pixels.items())
+        )
 
     def _set_marks(self, marks: list[tuple[str, np.ndarray]]) -> None:
         with self.marks.events.data.blocker(self._check):
@@ -150,7 +159,9 @@ class Outliner:
         if (state := self._state()) != self._seen:
             self._seen = state
             if self._proposal is not None:
-                self._set_provenance("proposed" if state[0] == self._proposal else "corrected" if any(state[0]) else "drawn")
+                self._set_provenance(
+                    "proposed" if state[0] == self._proposal else "corrected" if any(state[0]) else "drawn"
+                )
             self.on_change()
 
     def _mode_changed(self) -> None:
@@ -184,5 +195,9 @@ class Outliner:
         self._mark_clicks()
         if len(clicks) > 2 or had_outline:
             picture = as_shown(self.picture())
-            outline = snapped(grey_scale(picture).to_unit(picture.values), np.array(clicks)) if len(clicks) > 2 else np.zeros((0, 2))
+            outline = (
+                snapped(grey_scale(picture).to_unit(picture.values), np.array(clicks))
+                if len(clicks) > 2
+                else np.zeros((0, 2))
+            )
             self.paint(fill_polygon(picture.shape, outline), "drawn")

@@ -21,6 +21,7 @@ from .calibration import Calibration
 from .declutter import Declutter
 from .gingiva import Gingiva
 from .measuring import IoU, Thickness
+from .open_array import OpenArray
 from .runet import RUNet
 from .saving import Save
 from .study import Study
@@ -38,9 +39,9 @@ JOBS: dict[str, dict[str, type[Task]]] = {
         "7 Save": Save,
         "B-mode": widgets.BMode,
         "Doppler, MIP": widgets.Projection,
-        "Train SRUSnet": training.TrainSRUSnet,
+        "Open array": OpenArray,
         "Evaluation": widgets.Evaluation,
-        "Import table": tables.ImportTable,
+        "Video": widgets.Video,
     },
     "Flow": {
         "1 Motion": widgets.MotionCorrection,
@@ -52,6 +53,7 @@ JOBS: dict[str, dict[str, type[Task]]] = {
         "Vessel": widgets.VesselProfile,
         "Region": widgets.Region,
         "Figure": widgets.Figure,
+        "Import table": tables.ImportTable,
     },
     "Gingiva": {
         "1 Calibration": Calibration,
@@ -64,12 +66,13 @@ JOBS: dict[str, dict[str, type[Task]]] = {
         "Calliper": widgets.Calliper,
         "Statistics": tables.Statistics,
     },
-    "Quality": {
+    "Check, train": {
         "SSIM, PSNR": widgets.ImageQuality,
         "Contrast": widgets.Contrast,
         "Line profile": widgets.LineProfile,
         "Test set": tables.Folders,
         "Power": tables.PowerAnalysis,
+        "Train SRUSnet": training.TrainSRUSnet,
         "Train RUNet": training.TrainRUNet,
         "Train gingiva": training.TrainGingiva,
     },
@@ -125,7 +128,9 @@ class Steps(QWidget):
     def advance(self) -> None:
         """Open the next step, passing those that the recording in hand does not need."""
         index = self.pages.currentIndex() + 1
-        while self.kinds[index] in IF_NEEDED and not self.widget(index).input.suits(self.viewer.layers.selection.active):
+        while self.kinds[index] in IF_NEEDED and not self.widget(index).input.suits(
+            self.viewer.layers.selection.active
+        ):
             index += 1
         self.open(index)
 

@@ -16,7 +16,9 @@ Test = Callable[[Layer], bool]
 class LayerPicker(widgets.ComboBox):
     """Lists the layers that `accepts` passes, and moves to the newest or selected one that `prefers` does."""
 
-    def __init__(self, viewer: Viewer, label: str, accepts: Test, prefers: Test | None = None, optional: bool = False) -> None:
+    def __init__(
+        self, viewer: Viewer, label: str, accepts: Test, prefers: Test | None = None, optional: bool = False
+    ) -> None:
         self._viewer, self._accepts, self._prefers = viewer, accepts, prefers or accepts
         super().__init__(label=label, choices=self._listed, nullable=optional, tooltip="The layer to work on.")
         self.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)

@@ -10,7 +10,6 @@ from napari import Viewer
 from napari.layers import Layer
 
 from ..data.errors import InputError
-from ..data.stack import grid_of
 from ..data.stage import Settings
 from ..periodontal.restore import uncertainty_of
 from ..pipeline.folders import run_on_files
@@ -29,8 +28,12 @@ class RUNet(StageWidget):
         self.side_by_side.changed.connect(lambda on: setattr(self.viewer.canvas.grid, "enabled", on))
 
     def extras(self) -> list[widgets.Widget]:
-        self.reference = LayerPicker(self.viewer, "Reference", is_picture, lambda layer: "128" in layer.name, optional=True)
-        self.side_by_side = widgets.CheckBox(value=True, text="Side by side", tooltip="Input, restored, uncertainty and reference.")
+        self.reference = LayerPicker(
+            self.viewer, "Reference", is_picture, lambda layer: "128" in layer.name, optional=True
+        )
+        self.side_by_side = widgets.CheckBox(
+            value=True, text="Side by side", tooltip="Input, restored, uncertainty and reference."
+        )
         self.folder = widgets.FileEdit(mode="d", label="Or a folder", tooltip="Restore every image in it instead.")
         self.output = widgets.FileEdit(mode="d", label="Into", tooltip="The folder for the restored images.")
         return [rows(self.reference, self.folder, self.output), self.side_by_side]
@@ -61,6 +64,9 @@ class RUNet(StageWidget):
                 layer.name_overlay.visible = True
         shown[2].colorbar.visible = True
         self.viewer.canvas.grid.enabled = self.side_by_side.value
-        self.viewer.layers.selection.active, self.input.value = restored, source if source in self.input.choices else self.input.value
+        self.viewer.layers.selection.active, self.input.value = (
+            restored,
+            source if source in self.input.choices else self.input.value,
+        )
         self.viewer.reset_view()
-        self.say(f"Restored {grid_of(result).shape[0]} × {grid_of(result).shape[1]} pixels. Where the uncertainty is bright, the image is a guess.")
+        self.say("Restored. Where the uncertainty is bright, the image is a guess.")

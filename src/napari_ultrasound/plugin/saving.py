@@ -15,15 +15,22 @@ from .task import Task, Work, chosen_path, rows
 
 class Save(Task):
     def __init__(self, napari_viewer: Viewer) -> None:
-        summary = "Save a layer with its calibration and recipe: images as .ome.tif, .tif or .zarr, tables as .csv, outlines also as .png, .roi or .zip."
-        super().__init__(napari_viewer, summary + " A name in .yaml saves the recipe alone.", "Save")
+        summary = (
+            "Save a layer with its calibration and recipe: images as .ome.tif, .tif or .zarr, tables as .csv, and "
+            "outlines also as .png, .roi or .zip. A name in .yaml saves the recipe alone."
+        )
+        super().__init__(napari_viewer, summary, "Save")
         self.input = LayerPicker(napari_viewer, "Layer", lambda layer: kind_of_layer(layer) is not None)
-        self.path = widgets.FileEdit(mode="w", label="File", tooltip="Without an ending, one is chosen to suit the layer.")
+        self.path = widgets.FileEdit(
+            mode="w", label="File", tooltip="Without an ending, one is chosen to suit the layer."
+        )
         self.lay_out(rows(self.input, self.path))
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
         data, path = from_layer(self.input.layer, self.viewer), chosen_path(self.path)
         if not path.suffix:
             whole = isinstance(data, xr.DataArray) and (data.dtype.kind == "c" or "sample" in data.dims)
-            path = path.with_name(path.name + (".zarr" if whole else ".ome.tif" if isinstance(data, xr.DataArray) else ".csv"))
+            path = path.with_name(
+                path.name + (".zarr" if whole else ".ome.tif" if isinstance(data, xr.DataArray) else ".csv")
+            )
         return lambda progress: save(data, path), lambda _: self.say(f"Saved {path}.")

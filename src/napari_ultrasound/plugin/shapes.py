@@ -44,5 +44,12 @@ def outlines_of(layer: Shapes, factor: np.ndarray | float, unit: str, attrs: dic
             corners = corners.mean(axis=0) + np.cos(turn) * sides[0] + np.sin(turn) * sides[1]
         frame = round(corners[0, -3]) if layer.ndim > 2 else EVERY_FRAME
         points = (corners @ matrix + origin)[:, -2:] * factor
-        shapes.append(Shape(kind, np.unique(points, axis=0) if kind == "point" else points, frame, str(known.get("label", index + 1))))
+        shapes.append(
+            Shape(
+                kind,
+                np.unique(points, axis=0) if kind == "point" else points,
+                frame,
+                str(known.get("label", index + 1)),
+            )
+        )
     return outline_table(shapes, unit, attrs)

@@ -26,6 +26,7 @@ from .task import Task, Work, row, rows
 #: What a stage's layer is called. A setting in braces gives each of its values a layer.
 ROLES = {
     "compound": "compounded",
+    "video": "prepared",
     "bmode": "B-mode",
     "pulses": "modes",
     "declutter": "decluttered",
@@ -81,7 +82,10 @@ class StageWidget(Task):
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
         layer, settings = self.input.layer, self.settings()
-        data, others = from_layer(layer, self.viewer), {name: from_layer(picker.layer, self.viewer) for name, picker in self.others.items()}
+        data, others = (
+            from_layer(layer, self.viewer),
+            {name: from_layer(picker.layer, self.viewer) for name, picker in self.others.items()},
+        )
         return partial(self.stage.run, data, settings, **others), partial(self.finish, layer, settings)
 
     def finish(self, source: Layer, settings: Settings, result: Data | Report) -> None:

@@ -38,18 +38,32 @@ class Sitting(Settings):
 
 class Study(OutlineTask):
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, "Outline a folder of images, such as 128/, 64/ and 16/. Edits are saved at once.")
-        self.folder = widgets.FileEdit(mode="d", label="Folder", tooltip="The study is kept in gingiva-study/ inside it.")
+        super().__init__(
+            napari_viewer, "Outline a folder of images, such as 128/, 64/ and 16/. Edits are saved at once."
+        )
+        self.folder = widgets.FileEdit(
+            mode="d", label="Folder", tooltip="The study is kept in gingiva-study/ inside it."
+        )
         self.form, self.place, self.view = Form(Sitting), note(), ReportView(self)
         self.specimen = widgets.LineEdit(label="Specimen", tooltip="Images of one specimen are compared.")
         self.method = widgets.LineEdit(label="Method", tooltip="128 is the reference.")
-        actions = {"Open": self.open, "Back (V)": partial(self.step, -1), "Next (N)": partial(self.step, 1), "Results": self.export}
+        actions = {
+            "Open": self.open,
+            "Back (V)": partial(self.step, -1),
+            "Next (N)": partial(self.step, 1),
+            "Results": self.export,
+        }
         self.buttons = {name: widgets.PushButton(text=name) for name in actions}
         for name, action in actions.items():
             self.buttons[name].clicked.connect(partial(lambda action, *_: self.attempt(action), action))
-        self.setup, self.names = widgets.Container(widgets=[rows(self.folder), self.form, self.network], labels=False), rows(self.specimen, self.method)
+        self.setup, self.names = (
+            widgets.Container(widgets=[rows(self.folder), self.form, self.network], labels=False),
+            rows(self.specimen, self.method),
+        )
         self.setup.margins = (0, 0, 0, 0)
-        self.work = widgets.Container(widgets=[self.place, self.names, *self.tools, self.distance], labels=False, visible=False)
+        self.work = widgets.Container(
+            widgets=[self.place, self.names, *self.tools, self.distance], labels=False, visible=False
+        )
         self.work.margins = (0, 0, 0, 0)
         self.names.changed.connect(self.changed_outline)
         self.lay_out(self.setup, row(*self.buttons.values()), self.work, below=(self.readout, self.view))
@@ -65,8 +79,17 @@ class Study(OutlineTask):
             if Path(str(self.folder.value)) == Path():
                 raise InputError("Choose the folder of images.")
             study, self.sitting = GingivaStudy(str(self.folder.value)), self.form.settings()
-            self.study, self.cases = study, study.cases(self.sitting.examiner, self.sitting.replicate, self.sitting.blinded)
-            done = {r.image for r in study.records() if r.edges and (r.examiner.casefold(), r.replicate) == (self.sitting.examiner.strip().casefold(), self.sitting.replicate)}
+            self.study, self.cases = (
+                study,
+                study.cases(self.sitting.examiner, self.sitting.replicate, self.sitting.blinded),
+            )
+            done = {
+                r.image
+                for r in study.records()
+                if r.edges
+                and (r.examiner.casefold(), r.replicate)
+                == (self.sitting.examiner.strip().casefold(), self.sitting.replicate)
+            }
             self._go(next((index for index, case in enumerate(self.cases) if case.image not in done), 0))
         else:
             self.study = None
@@ -115,9 +138,17 @@ class Study(OutlineTask):
     def _store(self) -> None:
         assert self.study and self._record and self.outliner
         mask = self.outliner.mask()
-        edits = {"edges": Record.edges_of(mask.values), "grid": grid_of(mask), "outline": mask.attrs["outline"]}
+        edits = {
+            "edges": Record.edges_of(mask.values),
+            "grid": grid_of(mask),
+            "outline": mask.attrs["outline"],
+        }
         edits |= {"landmarks": self.outliner.landmarks(), "distance_mm": self.distance.settings().distance_mm}
-        edits |= {} if self.sitting.blinded else {"specimen": self.specimen.value.strip(), "method": self.method.value.strip()}
+        edits |= (
+            {}
+            if self.sitting.blinded
+            else {"specimen": self.specimen.value.strip(), "method": self.method.value.strip()}
+        )
         self.study.store(self._record.model_copy(update=edits))
 
     def _close_image(self) -> None:
@@ -134,24 +165,44 @@ class Study(OutlineTask):
         assert self.study
         self._close_image()
         self.index, case = index, self.cases[index]
-        self.place.value = f"Image {index + 1} of {len(self.cases)}" + ("" if self.sitting.blinded else f": {case.image}")
-        self.start(partial(_image_of, self.study.folder / case.image, case, self.sitting), partial(self._present, case))
+        self.place.value = f"Image {index + 1} of {len(self.cases)}" + (
+            "" if self.sitting.blinded else f": {case.image}"
+        )
+        self.start(
+            partial(_image_of, self.study.folder / case.image, case, self.sitting),
+            partial(self._present, case),
+        )
 
     def _present(self, case: Case, image: xr.DataArray) -> None:
         assert self.study
-        restored, who = bool(image.attrs.get("restored")), {"examiner": self.sitting.examiner.strip(), "replicate": self.sitting.replicate}
+        restored, who = (
+            bool(image.attrs.get("restored")),
+            {"examiner": self.sitting.examiner.strip(), "replicate": self.sitting.replicate},
+        )
         record = self.study.load(case.image, restored=restored, **who) or Record(
-            image=case.image, specimen=case.specimen, method=case.method + " restored" * (restored and "restored" not in case.method),
-            restored=restored, grid=grid_of(image), distance_mm=self.distance.settings().distance_mm, **who,
-        )  # fmt: skip
+            image=case.image,
+            specimen=case.specimen,
+            method=case.method + " restored" * (restored and "restored" not in case.method),
+            restored=restored,
+            grid=grid_of(image),
+            distance_mm=self.distance.settings().distance_mm,
+            **who,
+        )
         if record.grid.shape != image.shape:
             raise InputError("This image has changed size since it was outlined.")
         if record.grid.unit == "mm" and grid_of(image).unit == "px":
             image = image.assign_coords(record.grid.coords())
-        self._family = (self._family[0], f"image {self.index + 1}" if self.sitting.blinded else f"{record.specimen} {record.method}")
+        self._family = (
+            self._family[0],
+            f"image {self.index + 1}" if self.sitting.blinded else f"{record.specimen} {record.method}",
+        )
         shown = image.drop_attrs(deep=False) if self.sitting.blinded else image
         outliner = self.attach(show(self.viewer, shown, self._family, ""))
-        outliner.load(record.mask().values, record.outline, {n: record.grid.to_pixels(np.array(p)) for n, p in record.landmarks.items()})
+        outliner.load(
+            record.mask().values,
+            record.outline,
+            {n: record.grid.to_pixels(np.array(p)) for n, p in record.landmarks.items()},
+        )
         self.names.visible = not self.sitting.blinded
         self.specimen.value, self.method.value = ("", "") if self.sitting.blinded else (record.specimen, record.method)
         self.distance.fill(distance_mm=record.distance_mm)

@@ -34,7 +34,11 @@ class FileTask(Task):
 
 class Statistics(FileTask):
     def __init__(self, napari_viewer: Viewer) -> None:
-        table = widgets.FileEdit(label="Table", filter="*.csv *.tsv *.txt *.xlsx", tooltip="CSV or Excel, long or wide; or a study's results.csv.")
+        table = widgets.FileEdit(
+            label="Table",
+            filter="*.csv *.tsv *.txt *.xlsx",
+            tooltip="CSV or Excel, long or wide; or a study's results.csv.",
+        )
         super().__init__(napari_viewer, "Agreement of two methods, repeatability and examiner bias.", Columns, table)
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
@@ -53,23 +57,35 @@ class PowerAnalysis(FileTask):
 
 class Folders(FileTask):
     def __init__(self, napari_viewer: Viewer) -> None:
-        hints = {"Folder": "Images or masks.", "Reference": "Files of the same names.", "Baseline": "Optional: such as the sparse inputs."}
+        hints = {
+            "Folder": "Images or masks.",
+            "Reference": "Files of the same names.",
+            "Baseline": "Optional: such as the sparse inputs.",
+        }
         paths = (widgets.FileEdit(mode="d", label=label, tooltip=hint) for label, hint in hints.items())
         super().__init__(napari_viewer, "Compare a test set with its references, file by file.", Settings, *paths)
         self.measure = widgets.ComboBox(choices=["image quality", "IoU"], tooltip="What to work out for each pair.")
         self.insert(1, self.measure)
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
-        folder, reference, baseline = chosen_path(self.paths[0]), chosen_path(self.paths[1]), Path(str(self.paths[2].value))
+        folder, reference, baseline = (
+            chosen_path(self.paths[0]),
+            chosen_path(self.paths[1]),
+            Path(str(self.paths[2].value)),
+        )
         if self.measure.value == "IoU":
             return lambda progress: overlap_of_folders(folder, reference, progress=progress), self.view.present
-        return lambda progress: quality_of_folders(folder, reference, None if baseline == Path() else baseline, progress), self.view.present
+        return lambda progress: quality_of_folders(
+            folder, reference, None if baseline == Path() else baseline, progress
+        ), self.view.present
 
 
 class ImportTable(FileTask):
     def __init__(self, napari_viewer: Viewer) -> None:
         table = widgets.FileEdit(label="Table", tooltip="CSV or Excel.")
-        super().__init__(napari_viewer, "Open another tool's localizations by naming their columns.", TableImport, table)
+        super().__init__(
+            napari_viewer, "Open another tool's localizations by naming their columns.", TableImport, table
+        )
         self._identity = uuid.uuid4().hex
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:

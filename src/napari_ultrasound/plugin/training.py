@@ -21,7 +21,9 @@ from .task import Task, Work, chosen_path, rows
 class Training(Task):
     def __init__(self, viewer: Viewer, summary: str, settings: type[Schedule], *inputs: widgets.Widget) -> None:
         super().__init__(viewer, f"{summary} After Cancel, Train resumes.", "Train")
-        self.output = widgets.FileEdit(mode="w", label="Save as", filter="*.safetensors", tooltip="The file for the new weights.")
+        self.output = widgets.FileEdit(
+            mode="w", label="Save as", filter="*.safetensors", tooltip="The file for the new weights."
+        )
         self.form, self.plot = Form(settings, ("compiled", "workers")), Plot(170)
         self.points: list[Point] = []
         self._drawn = 0
@@ -39,7 +41,9 @@ class Training(Task):
         def work(progress: Progress) -> Any:
             return train(output, settings, progress, points.append)
 
-        return work, lambda report: self.say("\n".join([f"Saved {output.name}. Choose it under Weights to use it.", *report.lines()]))
+        return work, lambda report: self.say(
+            "\n".join([f"Saved {output.name}. Choose it under Weights to use it.", *report.lines()])
+        )
 
     def tick(self) -> None:
         super().tick()
@@ -57,8 +61,15 @@ class Training(Task):
 
 class TrainSRUSnet(Training):
     def __init__(self, napari_viewer: Viewer) -> None:
-        self.input = LayerPicker(napari_viewer, "Recording", lambda layer: kind_of_layer(layer) == "images", prefers("declutter"))
-        super().__init__(napari_viewer, "Adapt SRUSnet to a recording's PSF, noise and tissue.", SRUSnetTraining, self.input)
+        self.input = LayerPicker(
+            napari_viewer, "Recording", lambda layer: kind_of_layer(layer) == "images", prefers("declutter")
+        )
+        super().__init__(
+            napari_viewer,
+            "Adapt SRUSnet to a recording's PSF, noise and tissue.",
+            SRUSnetTraining,
+            self.input,
+        )
 
     def trainer(self) -> Callable[..., Any]:
         recording: Any = from_layer(self.input.layer)
@@ -102,4 +113,6 @@ class TrainGingiva(TrainOnFolders):
     function = "train_gingiva"
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, "Fine-tune the proposals on your own outlines.", ImageTraining, ("Images", "Masks"))
+        super().__init__(
+            napari_viewer, "Fine-tune the proposals on your own outlines.", ImageTraining, ("Images", "Masks")
+        )

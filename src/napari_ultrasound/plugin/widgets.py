@@ -90,3 +90,7 @@ class SRUSnet(StageWidget):
     stage_name = "localize"
     fixed = {"method": "srusnet"}  # noqa: RUF012
     hidden_settings = ("threshold_db",)
+
+
+class Video(StageWidget):
+    stage_name = "video"

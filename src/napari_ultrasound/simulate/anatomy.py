@@ -45,13 +45,19 @@ class Scatterers:
         for index, part in enumerate(parts):
             self.add(part, points[index :: len(parts)], strengths[index :: len(parts)])
 
-    def surface(self, curve: np.ndarray, level: np.ndarray | float, roughness: float, part: str = "soft surface") -> None:
+    def surface(
+        self, curve: np.ndarray, level: np.ndarray | float, roughness: float, part: str = "soft surface"
+    ) -> None:
         """A mirror along (n, 2) points, part of whose echo scatters in all directions."""
         length = np.r_[0, np.hypot(*np.diff(curve, axis=0).T).cumsum()]
         at = np.arange(0, length[-1], self.wavelength_mm / 5)
         points = np.column_stack([np.interp(at, length, axis) for axis in curve.T])
         levels = np.interp(at, length, np.broadcast_to(level, len(length)))
-        self.add(part, points, levels * (1 + roughness * self.rng.normal(size=len(at))) / (9 * np.hypot(1, roughness / 3)))
+        self.add(
+            part,
+            points,
+            levels * (1 + roughness * self.rng.normal(size=len(at))) / (9 * np.hypot(1, roughness / 3)),
+        )
 
 
 def decibel(rng: Generator, low: float, high: float) -> float:
@@ -61,7 +67,9 @@ def decibel(rng: Generator, low: float, high: float) -> float:
 def ripple(rng: Generator, scale: float) -> Callable[..., np.ndarray]:
     """A smooth random function of (z, x), or of one coordinate, with unit variance."""
     waves, phases = rng.normal(size=(2, 6)) / scale, rng.uniform(0, 7, 6)
-    return lambda z, x=0: np.cos(np.multiply.outer(z, waves[0]) + np.multiply.outer(x, waves[1]) + phases).sum(-1) / 3**0.5
+    return lambda z, x=0: (
+        np.cos(np.multiply.outer(z, waves[0]) + np.multiply.outer(x, waves[1]) + phases).sum(-1) / 3**0.5
+    )
 
 
 @dataclass(frozen=True)
@@ -87,7 +95,11 @@ class Tooth:
 
     def in_gingiva(self, z: np.ndarray, x: np.ndarray) -> np.ndarray:
         depth, along = self.from_image(z, x)
-        return (along > 0) & (depth > np.interp(along, ALONG_MM, self.outer)) & (depth < np.interp(along, ALONG_MM, self.floor))
+        return (
+            (along > 0)
+            & (depth > np.interp(along, ALONG_MM, self.outer))
+            & (depth < np.interp(along, ALONG_MM, self.floor))
+        )
 
     def mask(self, grid: Grid) -> np.ndarray:
         return self.in_gingiva(grid.axis(0)[:, None], grid.axis(1)[None])
@@ -104,15 +116,30 @@ def random_tooth(rng: Generator, grid: Grid) -> Tooth:
     def rise(distance: np.ndarray, length: float) -> np.ndarray:
         """From 0 to 1: a rounded nose, or a knife edge."""
         t = np.maximum(distance, 0) / length
-        return [np.sqrt(1 - np.exp(-t)), np.sqrt(1 - (1 - np.minimum(t / 2, 1)) ** 2), 1 - np.exp(-1.5 * t), np.tanh(t) ** 0.6][rng.integers(4)]
+        return [
+            np.sqrt(1 - np.exp(-t)),
+            np.sqrt(1 - (1 - np.minimum(t / 2, 1)) ** 2),
+            1 - np.exp(-1.5 * t),
+            np.tanh(t) ** 0.6,
+        ][rng.integers(4)]
 
     thickness = rng.uniform(0.45, 2.3)
     swell = 1 + rng.uniform(0, 0.12) * ripple(rng, 1.3)(u) + rng.uniform(-0.04, 0.04) * past
     outer = enamel - thickness * rise(u, rng.uniform(0.25, 1.5)) * np.maximum(swell, 0.4)
     bone = min(rng.uniform(0.15, 0.8), 0.6 * thickness) * rise(u - crest, rng.uniform(0.1, 0.6))
     floor = enamel - bone * (1 + rng.choice([0, 0.15]) * ripple(rng, 0.8)(u))
-    outer = np.where(u > crest, np.minimum(outer - bone * rng.choice([0, 0, rng.random()]) * (1 - np.exp(-np.maximum(u - crest, 0))), floor - 0.1), outer)
-    turn, side = np.radians(rng.normal(0, 9) if rng.random() < 0.65 else rng.uniform(-35, 35)), rng.choice([-1, 1])
+    outer = np.where(
+        u > crest,
+        np.minimum(
+            outer - bone * rng.choice([0, 0, rng.random()]) * (1 - np.exp(-np.maximum(u - crest, 0))),
+            floor - 0.1,
+        ),
+        outer,
+    )
+    turn, side = (
+        np.radians(rng.normal(0, 9) if rng.random() < 0.65 else rng.uniform(-35, 35)),
+        rng.choice([-1, 1]),
+    )
     axes = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn) * side, np.cos(turn) * side]])
     where = np.array([rng.uniform(0.35, 0.8), 0.5 - side * rng.uniform(-0.08, 0.36)])
     return Tooth(enamel, floor, outer, crest, junction, grid.to_world(where * grid.shape), axes)
@@ -138,13 +165,24 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
     scene.speckle(hard_tissue, 1.5, ("hard tissue",))
     bright, roughness = decibel(rng, 10, 32), np.exp(rng.uniform(np.log(0.2), np.log(6)))
     shaded = np.where(u > 0, decibel(rng, -14, 0), 1) * np.exp(-fading * cover + patchiness * ripple(rng, 0.7)(u))
-    on_bone = np.where(u > tooth.crest_mm, decibel(rng, -6, 4), np.where(u > tooth.junction_mm, rng.choice([1, 1, 0.6]), 1))
+    on_bone = np.where(
+        u > tooth.crest_mm, decibel(rng, -6, 4), np.where(u > tooth.junction_mm, rng.choice([1, 1, 0.6]), 1)
+    )
     scene.surface(tooth.to_image(tooth.floor), bright * shaded * on_bone, roughness, "hard surface")
     if rng.random() < 0.85:
-        scene.surface(tooth.to_image(tooth.outer)[u >= 0], min(decibel(rng, 0, 20), bright), roughness * rng.uniform(0.5, 1.5))
+        scene.surface(
+            tooth.to_image(tooth.outer)[u >= 0],
+            min(decibel(rng, 0, 20), bright),
+            roughness * rng.uniform(0.5, 1.5),
+        )
     if rng.random() < 0.15:
         # A second, fainter echo from inside the crown: the enamel's inner face, or a reverberation.
-        scene.surface(tooth.to_image(tooth.enamel + rng.uniform(0.2, 1))[u < 0], bright * decibel(rng, -30, -12), roughness, "other")
+        scene.surface(
+            tooth.to_image(tooth.enamel + rng.uniform(0.2, 1))[u < 0],
+            bright * decibel(rng, -30, -12),
+            roughness,
+            "other",
+        )
     if rng.random() < 0.2:
         add_wires(scene, rng.integers(1, 8), decibel(rng, -6, 12))
 
@@ -167,12 +205,22 @@ def add_other(scene: Scatterers, kind: str) -> None:
         return
     size = high - low
     skin = low[0] + size[0] * (rng.choice([0, 0, 0.3]) if kind == "cysts" else rng.uniform(0, 0.45)) * rng.random()
-    tilt, bend, patches = rng.normal(0, 0.12), ripple(rng, size[1] / 4), ripple(rng, size[1] / rng.uniform(5, 25))
+    tilt, bend, patches = (
+        rng.normal(0, 0.12),
+        ripple(rng, size[1] / 4),
+        ripple(rng, size[1] / rng.uniform(5, 25)),
+    )
     patchiness, fading = rng.uniform(0, 0.15 if kind == "cysts" else 0.6), rng.uniform(-0.5, 3) / size[0]
-    discs = [(rng.uniform(low, high), size[1] * rng.uniform(0.03, 0.2), rng.choice([0, 0, 0.3, 2.5])) for _ in range(rng.integers(4))]
+    discs = [
+        (rng.uniform(low, high), size[1] * rng.uniform(0.03, 0.2), rng.choice([0, 0, 0.3, 2.5]))
+        for _ in range(rng.integers(4))
+    ]
     if kind == "artery":
         discs = [(low + size * rng.uniform([0.45, 0.3], [0.75, 0.7]), size.min() * rng.uniform(0.07, 0.22), 0.04)]
-    squash, across = rng.choice([1, 1, 0.8, 0.05] if kind == "artery" else [1]), np.linspace(low[1], high[1], 400)
+    squash, across = (
+        rng.choice([1, 1, 0.8, 0.05] if kind == "artery" else [1]),
+        np.linspace(low[1], high[1], 400),
+    )
 
     def surface_depth(x: np.ndarray) -> np.ndarray:
         return skin + (tilt * x + 0.015 * size[0] * bend(x)) * (skin > low[0])
@@ -190,7 +238,11 @@ def add_other(scene: Scatterers, kind: str) -> None:
         add_wires(scene, rng.integers(2, 20), decibel(rng, 14, 40))
     if kind == "artery":
         (z, x), radius, turn = discs[0][0], discs[0][1], np.linspace(0, 2 * np.pi, 400)
-        scene.surface(np.column_stack([z + radius * np.cos(turn), x + radius / squash * np.sin(turn)]), decibel(rng, 4, 20), rng.uniform(0.3, 2))
+        scene.surface(
+            np.column_stack([z + radius * np.cos(turn), x + radius / squash * np.sin(turn)]),
+            decibel(rng, 4, 20),
+            rng.uniform(0.3, 2),
+        )
     for _ in range(rng.integers(8, 40) if kind == "muscle" else 0):
         centre, slope = rng.uniform([skin, low[1]], high), tilt * 2 + rng.normal(0, 0.06)
         x = centre[1] + np.linspace(-1, 1, 60) * size[1] * rng.uniform(0.05, 0.5)

@@ -79,7 +79,11 @@ class Scan:
 
 
 def spectra(
-    scan: Scan, points_mm: np.ndarray, strengths: np.ndarray, firing: np.ndarray | None = None, device: str = "cpu"
+    scan: Scan,
+    points_mm: np.ndarray,
+    strengths: np.ndarray,
+    firing: np.ndarray | None = None,
+    device: str = "cpu",
 ) -> torch.Tensor:
     """Echo spectra (pulse, angle, frame, element, frequency).
 

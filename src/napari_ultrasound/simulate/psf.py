@@ -93,5 +93,8 @@ def draw(frames: np.ndarray, tables: np.ndarray, points: np.ndarray, kinds: np.n
                 above, below = table[int(first_z) + i * FINE], table[int(first_z) + i * FINE + 1]
                 for j in range(max(-left, 0), min(2 * reach_x, frames.shape[2] - left)):
                     k = int(first_x) + j * FINE
-                    a, b = above[k] + right * (above[k + 1] - above[k]), below[k] + right * (below[k + 1] - below[k])
+                    a, b = (
+                        above[k] + right * (above[k + 1] - above[k]),
+                        below[k] + right * (below[k + 1] - below[k]),
+                    )
                     frames[t, top + i, left + j] += echo * (a + down * (b - a))

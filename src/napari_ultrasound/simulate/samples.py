@@ -23,7 +23,9 @@ def _artery_and_vein() -> list[Vessel]:
     return artery + [reverse(vessel) for vessel in vein]
 
 
-def bubble_channels(frames: int, bubbles: int, four_pulses: bool, angles: tuple[float, ...] = PAPER_ANGLES) -> tuple[xr.DataArray, pd.DataFrame]:
+def bubble_channels(
+    frames: int, bubbles: int, four_pulses: bool, angles: tuple[float, ...] = PAPER_ANGLES
+) -> tuple[xr.DataArray, pd.DataFrame]:
     """Channel data of an artery and a vein in pulsing tissue, and the truth."""
     from .contrast import Phantom, record
     from .echoes import Scan
@@ -31,7 +33,9 @@ def bubble_channels(frames: int, bubbles: int, four_pulses: bool, angles: tuple[
     scan = Scan(replace(L11_4V, elements=48), angles, top_mm=8, bottom_mm=18)
     heartbeat = 0.004 * np.sin(2 * np.pi * 5 * np.arange(frames) / 200)
     noise_db = -16 if four_pulses else -8
-    phantom = Phantom(_artery_and_vein(), bubbles, frames, noise_db=noise_db, motion_mm=heartbeat, four_pulses=four_pulses)
+    phantom = Phantom(
+        _artery_and_vein(), bubbles, frames, noise_db=noise_db, motion_mm=heartbeat, four_pulses=four_pulses
+    )
     return record(scan, phantom)
 
 

@@ -38,8 +38,13 @@ def complex_noise(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
 
 def blurred(values: np.ndarray, sigma: np.ndarray) -> np.ndarray:
     """White noise (..., z, x) with a grain of this size, and the same power."""
-    down, across = (np.exp(-0.5 * ((np.arange(n)[:, None] - np.arange(n)) / max(s, 0.05)) ** 2) for n, s in zip(values.shape[-2:], sigma))
-    down, across = ((m / np.linalg.norm(m, axis=1, keepdims=True) * (m > 1e-6)).astype(values.dtype) for m in (down, across))
+    down, across = (
+        np.exp(-0.5 * ((np.arange(n)[:, None] - np.arange(n)) / max(s, 0.05)) ** 2)
+        for n, s in zip(values.shape[-2:], sigma)
+    )
+    down, across = (
+        (m / np.linalg.norm(m, axis=1, keepdims=True) * (m > 1e-6)).astype(values.dtype) for m in (down, across)
+    )
     return down @ values @ across.T
 
 
@@ -81,7 +86,11 @@ def blinking(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
 def iq_scene(rng: Generator, size: int, frames: int, bubbles: int, unruly: bool = False) -> Scene:
     """Beamformed IQ in one of the seven pulse modes. Unruly bubbles blink, jitter and change shape."""
     pixel = np.array(rng.choice([(0.5, 0.5), (0.5, 0.5), (1, 1), (1, 1), (0.5, 1), *rng.uniform(0.25, 1.05, (5, 2))]))
-    bandwidth, f_number, taper = rng.uniform(0.3, 0.85), log_uniform(rng, 0.7, 2.6), rng.choice([0, 0, 1, rng.random()])
+    bandwidth, f_number, taper = (
+        rng.uniform(0.3, 0.85),
+        log_uniform(rng, 0.7, 2.6),
+        rng.choice([0, 0, 1, rng.random()]),
+    )
     pixel = rng.uniform(0.2, 0.6, 2) if unruly and rng.random() < 0.6 else pixel
     fwhm = np.array([0.46 / bandwidth, 1.25 * f_number * (1 + 0.55 * taper)])
     # Wider bubbles are resampled before the network sees them.
@@ -94,12 +103,28 @@ def iq_scene(rng: Generator, size: int, frames: int, bubbles: int, unruly: bool 
     # Toward the array's ends and in the depths, the aperture is cut short.
     cut = rng.choice([0, 0.3, 0.9]) * rng.random((6, 2)) * [(1, 0), (1, 0), (0.2, 0.2), (0.5, 0.5), (0, 1), (0, 1)]
     tables = [
-        plane_wave_psf(rng, pixel, reach, bandwidth, (half * (a - 1), half * (1 - b)), taper, steering, aberration, ringing * rng.random())
+        plane_wave_psf(
+            rng,
+            pixel,
+            reach,
+            bandwidth,
+            (half * (a - 1), half * (1 - b)),
+            taper,
+            steering,
+            aberration,
+            ringing * rng.random(),
+        )
         for a, b in cut
     ]
     if unruly:
-        sizes = zip(bandwidth * rng.uniform(0.45, 1.1, 6), half * rng.uniform(0.6, 1.25, 6), rng.uniform(0, 1.1, (6, 2)))
-        tables = [plane_wave_psf(rng, pixel, reach, band, (-a, a), taper, steering, *faults) for band, a, faults in sizes]
+        sizes = zip(
+            bandwidth * rng.uniform(0.45, 1.1, 6),
+            half * rng.uniform(0.6, 1.25, 6),
+            rng.uniform(0, 1.1, (6, 2)),
+        )
+        tables = [
+            plane_wave_psf(rng, pixel, reach, band, (-a, a), taper, steering, *faults) for band, a, faults in sizes
+        ]
     tables.append(plane_wave_psf(rng, pixel, reach, bandwidth * 0.7, (-half / 2, half / 2), 0.5, steering, 2.0, 0.3))
     speed = log_uniform(rng, 0.25, 2) if rng.random() < (0.4 if unruly else 0.85) else log_uniform(rng, 0.02, 8)
     paths = random_flow(rng, size, pixel, bubbles, frames, speed)
@@ -110,7 +135,9 @@ def iq_scene(rng: Generator, size: int, frames: int, bubbles: int, unruly: bool 
     strength *= np.exp(2j * np.pi * rng.random(count) * rng.integers(2)) / np.median(abs(strength))
     echoes = strength[paths.bubble] * flicker(rng, paths) * np.exp(-4j * np.pi * paths.points[..., 0] * pixel[0])
     where = np.clip(paths.points / size, 0, 0.999)
-    kinds = 2 * (3 * where[..., 1]).astype(int) + np.where(aberration, paths.bubble % 2, where[..., 0] > 0.5).astype(int)
+    kinds = 2 * (3 * where[..., 1]).astype(int) + np.where(aberration, paths.bubble % 2, where[..., 0] > 0.5).astype(
+        int
+    )
     if unruly:
         echoes *= blinking(rng, echoes.shape)
         kinds = (paths.bubble + (rng.random(kinds.shape) < rng.random()).cumsum(axis=0)) % 6
@@ -119,8 +146,14 @@ def iq_scene(rng: Generator, size: int, frames: int, bubbles: int, unruly: bool 
     draw(images, np.array(tables), paths.points, kinds, echoes.astype(np.complex64))
     if rng.random() < 0.4:
         # Grating lobes: faint smears that travel with their bubbles, far to the side.
-        ghosts = paths.points + [rng.uniform(-6, 6), rng.choice([-1, 1]) * rng.uniform(10, 40)]
-        draw(images, np.array(tables), ghosts, kinds * 0 + 6, (echoes * log_uniform(rng, 0.015, 0.08)).astype(np.complex64))
+        ghosts = paths.points + np.array([rng.uniform(-6, 6), rng.choice([-1, 1]) * rng.uniform(10, 40)])
+        draw(
+            images,
+            np.array(tables),
+            ghosts,
+            kinds * 0 + 6,
+            (echoes * log_uniform(rng, 0.015, 0.08)).astype(np.complex64),
+        )
     noise = 10 ** (-(rng.uniform(11, 30) if rng.random() < 0.8 else rng.uniform(25, 55)) / 20)
     depth = 10 ** (np.linspace(-0.5, 0.5, size)[:, None] * rng.uniform(-3, 10) / 20)
     grain = fwhm / pixel / 2.355
@@ -147,9 +180,13 @@ def moving_tissue(rng: Generator, shape: tuple[int, ...], grain: np.ndarray, pix
     moves = []
     for _ in range(2):
         beat = np.sin(clock * log_uniform(rng, 0.02, 0.5) + rng.uniform(0, 7))
-        moves.append((amount * rng.random() * beat * (1 + rng.uniform(0, 0.5) * smooth_field(rng, size, 20))).astype(np.float32))
+        moves.append(
+            (amount * rng.random() * beat * (1 + rng.uniform(0, 0.5) * smooth_field(rng, size, 20))).astype(np.float32)
+        )
     turn = np.float32(4 * np.pi) * moves[0]
-    return (speckle.astype(np.complex64) - moves[0] * slopes[0] - moves[1] * slopes[1]) * (np.cos(turn) - 1j * np.sin(turn))
+    return (speckle.astype(np.complex64) - moves[0] * slopes[0] - moves[1] * slopes[1]) * (
+        np.cos(turn) - 1j * np.sin(turn)
+    )
 
 
 def gaussian_scene(rng: Generator, size: int, frames: int, bubbles: int, as_paper: bool = False) -> Scene:
@@ -160,7 +197,12 @@ def gaussian_scene(rng: Generator, size: int, frames: int, bubbles: int, as_pape
     sigma = np.array([1.1, 1.5]) if as_paper else np.sort(rng.uniform(0.6, 2.2, 2))[:: rng.choice([1, 1, 1, -1])]
     variety, tilt = (0.2, 0.3) if as_paper else (rng.uniform(0, 0.3), rng.choice([0, 0.3, 1.5]))
     reach = np.full(2, int(np.ceil(3.6 * sigma.max() * (1 + variety))))
-    tables = np.array([gaussian_psf(reach, sigma * (1 + variety * rng.uniform(-1, 1, 2)), tilt * rng.uniform(-1, 1)) for _ in range(12)])
+    tables = np.array(
+        [
+            gaussian_psf(reach, sigma * (1 + variety * rng.uniform(-1, 1, 2)), tilt * rng.uniform(-1, 1))
+            for _ in range(12)
+        ]
+    )
     if as_paper or rng.random() < 0.65:
         pace, vessels = 1 if as_paper or rng.random() < 0.6 else log_uniform(rng, 0.05, 2), []
         for start, heading in zip(rng.uniform(0, size, (150, 2)), rng.uniform(0, 2 * np.pi, 150)):
@@ -170,15 +212,24 @@ def gaussian_scene(rng: Generator, size: int, frames: int, bubbles: int, as_pape
     else:
         paths = random_flow(rng, size, np.full(2, 0.5), bubbles, frames, log_uniform(rng, 0.05, 3))
     faintest = 0.5 if as_paper else rng.uniform(0.2, 0.8)
-    heights = rng.uniform(faintest, 1, paths.bubble.max(initial=0) + 1)[paths.bubble] * (1 if as_paper else flicker(rng, paths))
+    heights = rng.uniform(faintest, 1, paths.bubble.max(initial=0) + 1)[paths.bubble] * (
+        1 if as_paper else flicker(rng, paths)
+    )
     images = np.zeros((frames, size, size), np.complex64)
     draw(images, tables, paths.points, paths.bubble % len(tables), heights.astype(np.complex64))
     envelope = images.real
     if has_tissue := as_paper or rng.random() < 0.75:
         z, x = np.indices((size, size)) - rng.uniform(0.3, 0.7, (2, 1, 1)) * size
         turn = rng.uniform(0, np.pi)
-        strip = ndimage.gaussian_filter((abs(z * np.cos(turn) + x * np.sin(turn)) < size * rng.uniform(0.08, 0.2)) * 1.0, rng.uniform(0, 2))
-        tissue = abs(moving_tissue(rng, images.shape, sigma, np.full(2, 0.5))) * strip * (0.25 if as_paper else log_uniform(rng, 0.04, 0.5))
+        strip = ndimage.gaussian_filter(
+            (abs(z * np.cos(turn) + x * np.sin(turn)) < size * rng.uniform(0.08, 0.2)) * 1.0,
+            rng.uniform(0, 2),
+        )
+        tissue = (
+            abs(moving_tissue(rng, images.shape, sigma, np.full(2, 0.5)))
+            * strip
+            * (0.25 if as_paper else log_uniform(rng, 0.04, 0.5))
+        )
         envelope = np.maximum(envelope, tissue.clip(max=1)) if as_paper or rng.random() < 0.75 else envelope + tissue
     loudness = 1 if as_paper or rng.random() < 0.5 else log_uniform(rng, 0.1, 2)
     white, coloured = rng.standard_normal((2, *images.shape), np.float32)

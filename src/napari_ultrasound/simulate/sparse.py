@@ -44,14 +44,22 @@ class Setup:
 def random_setup(rng: np.random.Generator, kind: str) -> Setup:
     """Mostly near the paper's; otherwise another probe, with pixels up to two thirds of a wavelength."""
     like_paper = rng.random() < (0.85 if kind == "tooth" else 0.3 if kind == "cysts" else 0.55)
-    probe = replace(L35_16VX, bandwidth=rng.uniform(0.48, 0.76), cycles=rng.choice([0.01, 1, 1, 1.5]), fill=rng.uniform(0.75, 0.98), flatness=rng.choice([2, 2, 3]))
+    probe = replace(
+        L35_16VX,
+        bandwidth=rng.uniform(0.48, 0.76),
+        cycles=rng.choice([0.01, 1, 1, 1.5]),
+        fill=rng.uniform(0.75, 0.98),
+        flatness=rng.choice([2, 2, 3]),
+    )
     angles, step = PAPER_ANGLES, np.full(2, PAPER_PIXEL_MM * rng.choice([1, 1, 1, rng.uniform(0.75, 1.4)]))
     top, wavelength = rng.uniform(0.5, 4) if rng.random() < 0.8 else rng.uniform(3, 7), Setup().wavelength_mm
     if not like_paper:
         probe = replace(probe, pitch_mm=wavelength * rng.uniform(0.75, 1.35))
         angles = tuple((np.linspace(-1, 1, rng.choice([3, 5, 7, 7])) * np.exp(rng.uniform(0, 2.9))).tolist())
         fine = rng.uniform(0.2, 0.45 if kind == "tooth" else 0.67, 2)
-        step = wavelength * (np.full(2, 0.5) if kind != "tooth" and rng.random() < 0.4 else rng.choice([fine, fine[[0, 0]]]))
+        step = wavelength * (
+            np.full(2, 0.5) if kind != "tooth" and rng.random() < 0.4 else rng.choice([fine, fine[[0, 0]]])
+        )
     columns = SIZE if kind == "tooth" else min(int(probe.elements * probe.pitch_mm / step[1]) + 1, SIZE)
     return Setup(
         probe,
@@ -72,11 +80,18 @@ def phantom(rng: np.random.Generator, setup: Setup, kind: str) -> tuple[Scattere
     return scene, tooth
 
 
-def image_all(setup: Setup, scene: Scatterers, device: str = "cpu", channels: tuple[int, ...] = CHANNELS) -> xr.DataArray:
+def image_all(
+    setup: Setup, scene: Scatterers, device: str = "cpu", channels: tuple[int, ...] = CHANNELS
+) -> xr.DataArray:
     """IQ (channels, part, z, x): each of the scene's parts, and last the image of unit channel noise."""
     grid, elements, (low, high) = setup.grid, setup.probe.elements, scene.bounds
-    filled = [np.vstack([rows, np.tile([high[0], 0, 0], (-len(rows) % GROUP or GROUP, 1))]) for rows in scene.parts.values()]
-    groups, owner = np.vstack(filled).reshape(-1, GROUP, 3), np.repeat(range(len(filled)), [len(rows) // GROUP for rows in filled])
+    filled = [
+        np.vstack([rows, np.tile([high[0], 0, 0], (-len(rows) % GROUP or GROUP, 1))]) for rows in scene.parts.values()
+    ]
+    groups, owner = (
+        np.vstack(filled).reshape(-1, GROUP, 3),
+        np.repeat(range(len(filled)), [len(rows) // GROUP for rows in filled]),
+    )
     depths = groups[..., 0][groups[..., 2] != 0] if groups[..., 2].any() else high[:1]
     # Only the depths that echo need simulating; the record is filled out with silence.
     scan = Scan(setup.probe, setup.angles_deg, depths.min(), depths.max(), setup.attenuation_db_cm_mhz)
@@ -84,26 +99,43 @@ def image_all(setup: Setup, scene: Scatterers, device: str = "cpu", channels: tu
     for column, count in enumerate(channels):
         firing[receiving_elements(elements, count if setup.sparse_transmit else None), column] = 1
     firing *= (1 - setup.transmit_taper * np.cos(np.linspace(0, np.pi, elements)) ** 2)[:, None]
-    summed = torch.zeros((len(channels), len(scan.angles_deg), len(filled), elements, len(scan.frequencies_mhz)), dtype=torch.complex64, device=device)
+    summed = torch.zeros(
+        (len(channels), len(scan.angles_deg), len(filled), elements, len(scan.frequencies_mhz)),
+        dtype=torch.complex64,
+        device=device,
+    )
     for run in split(len(groups), 2 if device == "cpu" else 96):
         spectrum = spectra(scan, groups[run, :, :2], groups[run, :, 2:], firing, device)
-        torch.view_as_real(summed).index_add_(2, torch.as_tensor(owner[run], device=device), torch.view_as_real(spectrum))
+        torch.view_as_real(summed).index_add_(
+            2, torch.as_tensor(owner[run], device=device), torch.view_as_real(spectrum)
+        )
     echoes = to_rf(scan, summed)
     whole = replace(scan, top_mm=min(grid.origin[0], low[0]) * 0.9, bottom_mm=high[0])
     lead = round((scan.start_us - whole.start_us) * scan.sampling_mhz)
-    noise = scene.rng.standard_normal((len(setup.angles_deg), elements, max(whole.samples, lead + scan.samples)), np.float32)
+    noise = scene.rng.standard_normal(
+        (len(setup.angles_deg), elements, max(whole.samples, lead + scan.samples)), np.float32
+    )
     if scene.rng.random() < 0.4:
         # A receiver's filter narrows the noise to about the pulse's band.
         noise = noise - np.roll(noise, 2, axis=-1)
     (top, left), (bottom, right) = grid.to_world(np.array([(0, 0), np.subtract(grid.shape, 1)]))
-    region = {"top_mm": top, "left_mm": left, "bottom_mm": bottom, "right_mm": right, "step_z_mm": grid.step[0], "step_x_mm": grid.step[1]}
+    region = {
+        "top_mm": top,
+        "left_mm": left,
+        "bottom_mm": bottom,
+        "right_mm": right,
+        "step_z_mm": grid.step[0],
+        "step_x_mm": grid.step[1],
+    }
     images = []
     for count, rf in zip(channels, echoes):
         parts = np.zeros((len(rf), len(filled) + 1, *noise.shape[1:]), np.float32)
         parts[:, :-1, :, lead : lead + scan.samples], parts[:, -1] = rf, noise
         data = scan.channel_data(parts, ["angle", "time"])
         data.attrs["acquisition"]["start_us"] -= lead / scan.sampling_mhz
-        settings = Compounding(channels=count, f_number=setup.f_number, window="hann" if setup.hann else "box", **region)
+        settings = Compounding(
+            channels=count, f_number=setup.f_number, window="hann" if setup.hann else "box", **region
+        )
         images.append(compound(data, settings).rename(time="part").drop_vars("part"))
     return xr.concat(images, "channels", combine_attrs="override").assign_coords(channels=list(channels))
 
@@ -117,5 +149,9 @@ def as_bmode(parts: xr.DataArray, noise_db: float = -68) -> dict[int, xr.DataArr
         image = bmode(mixed.sel(channels=channels, drop=True).drop_attrs(deep=False))
         history = [{"stage": "compound", "settings": Compounding(channels=channels).model_dump(mode="json")}]
         attrs = {"acquisition": parts.attrs["acquisition"], "history": history, "simulated": True}
-        images[channels] = image.copy(data=np.round(255 * grey_scale(image).to_unit(image.values)).astype(np.uint8)).rename("image").assign_attrs(attrs)
+        images[channels] = (
+            image.copy(data=np.round(255 * grey_scale(image).to_unit(image.values)).astype(np.uint8))
+            .rename("image")
+            .assign_attrs(attrs)
+        )
     return images

@@ -67,7 +67,14 @@ def reverse(vessel: Vessel) -> Vessel:
     return Vessel(vessel.centre[::-1], vessel.radius[::-1], vessel.speed[::-1])
 
 
-def flow(rng: np.random.Generator, vessels: list[Vessel], bubbles: int, frames: int, pulse: np.ndarray | float = 1.0, laminar: bool = True) -> Flow:
+def flow(
+    rng: np.random.Generator,
+    vessels: list[Vessel],
+    bubbles: int,
+    frames: int,
+    pulse: np.ndarray | float = 1.0,
+    laminar: bool = True,
+) -> Flow:
     """A constant number of bubbles. `pulse` scales the speed in each frame; laminar flow is slower at the wall."""
     beat = np.broadcast_to(pulse, frames)
     clock, routes = np.cumsum(beat) - beat[0], cache(lambda index: _timed(vessels[index]))
@@ -80,7 +87,10 @@ def flow(rng: np.random.Generator, vessels: list[Vessel], bubbles: int, frames: 
             vessel, (arrivals, normal), pace = vessels[index], routes(index), 1 - lane**2 * 0.7 * laminar
             travel = done * arrivals[-1] + (clock[start:] - clock[start]) * pace
             travel = travel[travel <= arrivals[-1]]
-            rows, path = slice(start, start + len(travel)), vessel.centre + normal * lane * vessel.radius[:, None]
+            rows, path = (
+                slice(start, start + len(travel)),
+                vessel.centre + normal * lane * vessel.radius[:, None],
+            )
             for axis in (0, 1):
                 points[rows, slot, axis] = np.interp(travel, arrivals, path[:, axis])
             speed[rows, slot] = np.interp(travel, arrivals, vessel.speed) * pace * beat[rows]

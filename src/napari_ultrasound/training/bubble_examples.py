@@ -50,7 +50,10 @@ def _filtered(rng: np.random.Generator, scene: Scene, for_paper: bool) -> np.nda
     if for_paper:
         return filter_block(scene.frames, Declutter(filter="difference"))[0]
     choices = [Declutter(), Declutter(cutoff=int(rng.integers(2, 7))), Declutter(filter="difference")]
-    choices += [Declutter(filter="difference+svd"), Declutter(filter="butterworth", high_pass=rng.uniform(0.03, 0.12))]
+    choices += [
+        Declutter(filter="difference+svd"),
+        Declutter(filter="butterworth", high_pass=rng.uniform(0.03, 0.12)),
+    ]
     chosen = choices[rng.choice(5, p=[0.78, 0.11, 0.03, 0.03, 0.05])] if scene.has_tissue else Declutter()
     return filter_block(scene.frames, chosen)[0]
 
@@ -67,4 +70,8 @@ def example(scene: Scene, filtered: np.ndarray, faintest: float, linear: bool = 
     order = np.argsort(~shown, axis=1, kind="stable")[:, :MOST_BUBBLES, None]
     truth = np.full((FRAMES, MOST_BUBBLES, 2), np.nan, np.float32)
     truth[:, : order.shape[1]] = np.take_along_axis(np.where(shown[..., None], points, np.nan), order, axis=1)
-    return {"frames": prepare(frames).astype(np.float16), "fwhm": prepare.fwhm.astype(np.float32), "truth": truth}
+    return {
+        "frames": prepare(frames).astype(np.float16),
+        "fwhm": prepare.fwhm.astype(np.float32),
+        "truth": truth,
+    }

@@ -48,10 +48,20 @@ class Imitation:
         paths = random_flow(rng, SIZE, np.full(2, 0.5), count, FRAMES, log_uniform(rng, 0.1, 2))
         heights = rng.choice(self.heights, paths.bubble.max() + 1)[paths.bubble] * flicker(rng, paths)
         phases = np.exp(2j * np.pi * (rng.random(paths.bubble.max() + 1)[paths.bubble] - paths.points[..., 0]))
-        draw(frames, self.psfs, paths.points, paths.bubble % len(self.psfs), (heights * phases).astype(np.complex64))
+        draw(
+            frames,
+            self.psfs,
+            paths.points,
+            paths.bubble % len(self.psfs),
+            (heights * phases).astype(np.complex64),
+        )
         frames = frames + tissue if tissue.dtype.kind == "c" else abs(frames) + tissue
         scene = Scene(frames, paths.points, heights, 1.0, True)
-        return example(scene, filter_block(frames, Declutter(filter="difference" if self.for_paper else "svd"))[0], VISIBLE)
+        return example(
+            scene,
+            filter_block(frames, Declutter(filter="difference" if self.for_paper else "svd"))[0],
+            VISIBLE,
+        )
 
 
 def imitate(recording: xr.DataArray, for_paper: bool) -> Imitation:
@@ -67,10 +77,18 @@ def imitate(recording: xr.DataArray, for_paper: bool) -> Imitation:
     found = conventional.gaussian(abs(bubbles), 3.8, prepare.fwhm)
     heights = abs(bubbles[tuple(found.round().astype(int).T)])
     tissue = prepare.unclipped(raw - filtered)
-    tissue = np.pad(tissue, [(0, max(least - size, 0)) for least, size in zip((FRAMES, SIZE, SIZE), tissue.shape)], "symmetric")
+    tissue = np.pad(
+        tissue,
+        [(0, max(least - size, 0)) for least, size in zip((FRAMES, SIZE, SIZE), tissue.shape)],
+        "symmetric",
+    )
     psfs = _mean_bubbles(bubbles, found, heights, prepare.fwhm)
     density = len(found) / abs(bubbles).size * SIZE**2
-    facts = {"psf_px": np.round(measured.fwhm, 2).tolist(), "tissue_components": removed, "bubbles_measured": len(found)}
+    facts = {
+        "psf_px": np.round(measured.fwhm, 2).tolist(),
+        "tissue_components": removed,
+        "bubbles_measured": len(found),
+    }
     return Imitation(tissue, _noise_spectrum(bubbles), psfs, heights, density, for_paper, facts)
 
 
@@ -80,12 +98,19 @@ def _mean_bubbles(frames: np.ndarray, found: np.ndarray, heights: np.ndarray, fw
     usable = ((found[:, 1:] > reach / 2) & (found[:, 1:] < np.array(frames.shape[1:]) - 1 - reach / 2)).all(axis=1)
     usable[conventional.close_pairs(found, reach).ravel()] = False
     if usable.sum() < FEWEST_BUBBLES:
-        raise InputError(f"Only {usable.sum()} isolated bubbles were found; measuring their shape needs {FEWEST_BUBBLES}.")
+        raise InputError(
+            f"Only {usable.sum()} isolated bubbles were found; measuring their shape needs {FEWEST_BUBBLES}."
+        )
     chosen = found[usable][np.argsort(-heights[usable])[: min(max(usable.sum() // 2, FEWEST_BUBBLES), 400)]]
     offsets = np.array(np.meshgrid(*table_axes(reach), indexing="ij"))
     tables = []
     for group in np.array_split(chosen[np.argsort(chosen[:, 2])], min(len(chosen) // FEWEST_BUBBLES, 4)):
-        patches = np.array([ndimage.map_coordinates(frames[int(t)], offsets + at[:, None, None]) for t, at in zip(group[:, 0], group[:, 1:])])
+        patches = np.array(
+            [
+                ndimage.map_coordinates(frames[int(t)], offsets + at[:, None, None])
+                for t, at in zip(group[:, 0], group[:, 1:])
+            ]
+        )
         centres = patches[:, patches.shape[1] // 2, patches.shape[2] // 2]
         mean = np.tensordot(centres.conj(), patches, 1)
         # An envelope's mean sits on the noise's.

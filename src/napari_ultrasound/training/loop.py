@@ -63,9 +63,19 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
     network = on_device(lesson.network, lesson.device)
     torch.backends.cudnn.benchmark = True
     peak = schedule.learning_rate or lesson.learning_rate * (1 if schedule.from_scratch else FINE_TUNING)
-    optimizer = torch.optim.AdamW(network.parameters(), peak, (0.9, 0.98), weight_decay=lesson.weight_decay, fused=lesson.device.type == "cuda")
-    card = lesson.card | {"settings": schedule.model_dump(mode="json", exclude={"compiled", "device", "start_weights", "workers"})}
-    checkpoint = _Checkpoint(output.with_suffix(".checkpoint"), card | {"start": str(schedule.start_weights)}, network, optimizer)
+    optimizer = torch.optim.AdamW(
+        network.parameters(),
+        peak,
+        (0.9, 0.98),
+        weight_decay=lesson.weight_decay,
+        fused=lesson.device.type == "cuda",
+    )
+    card = lesson.card | {
+        "settings": schedule.model_dump(mode="json", exclude={"compiled", "device", "start_weights", "workers"})
+    }
+    checkpoint = _Checkpoint(
+        output.with_suffix(".checkpoint"), card | {"start": str(schedule.start_weights)}, network, optimizer
+    )
     state = checkpoint.load()
 
     def done() -> float:
@@ -111,11 +121,17 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
     with atomic(output) as scratch:
         write_weights(network, scratch, card | {"steps": state.step, "validation_loss": state.best})
     checkpoint.path.unlink()
-    values = {"steps": state.step, "first_validation_loss": state.points[0].validation, "best_validation_loss": state.best}
+    values = {
+        "steps": state.step,
+        "first_validation_loss": state.points[0].validation,
+        "best_validation_loss": state.best,
+    }
     return Report("Training", values | lesson.card)
 
 
-def _step(lesson: Lesson, loss_of: Callable, optimizer: torch.optim.Optimizer, batch: Batch, from_scratch: bool) -> torch.Tensor:
+def _step(
+    lesson: Lesson, loss_of: Callable, optimizer: torch.optim.Optimizer, batch: Batch, from_scratch: bool
+) -> torch.Tensor:
     if not lesson.network.training:
         lesson.network.train()
         # A few small batches would spoil the statistics that long training gathered.
@@ -148,7 +164,9 @@ class _Checkpoint:
 
     def save(self, state: _State) -> None:
         groups = {"now": self.network.state_dict(), "best": self.best} | self.optimizer.state_dict()["state"]
-        tensors = {f"{group}/{name}": v.cpu().contiguous() for group, values in groups.items() for name, v in values.items()}
+        tensors = {
+            f"{group}/{name}": v.cpu().contiguous() for group, values in groups.items() for name, v in values.items()
+        }
         with atomic(self.path) as scratch:
             save_file(tensors, scratch, {"signature": self.signature, "state": json.dumps(vars(state))})
 
@@ -168,7 +186,9 @@ class _Checkpoint:
         parameters = list(self.network.parameters())
         # The optimizer's moments must lie in memory as their parameters do.
         moments = {
-            int(index): {name: torch.empty_like(parameters[int(index)]).copy_(v) if v.ndim else v for name, v in values.items()}
+            int(index): {
+                name: torch.empty_like(parameters[int(index)]).copy_(v) if v.ndim else v for name, v in values.items()
+            }
             for index, values in groups.items()
         }
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})

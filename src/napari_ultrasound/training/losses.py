@@ -20,7 +20,9 @@ def ssim(image: Tensor, target: Tensor) -> Tensor:
     window = (window / window.sum()).expand(5, 1, 1, -1)
     moments = torch.cat([image, target, image * image, target * target, image * target], 1).contiguous()
     with torch.autocast("cuda" if image.is_cuda else "cpu", enabled=False):
-        a, b, aa, bb, ab = functional.conv2d(functional.conv2d(moments, window, groups=5), window.mT, groups=5).unbind(1)
+        a, b, aa, bb, ab = functional.conv2d(functional.conv2d(moments, window, groups=5), window.mT, groups=5).unbind(
+            1
+        )
     brightness = (2 * a * b + 0.01**2) / (a * a + b * b + 0.01**2)
     return (brightness * (2 * (ab - a * b) + 0.03**2) / (aa - a * a + bb - b * b + 0.03**2)).mean()
 
@@ -36,7 +38,9 @@ class Perceptual(nn.Module):
         try:
             path = hf_hub_download(f"timm/{VGG}", "model.safetensors")
         except Exception as error:
-            raise InputError(f"The perceptual loss needs timm/{VGG} from huggingface.co, which did not load.") from error
+            raise InputError(
+                f"The perceptual loss needs timm/{VGG} from huggingface.co, which did not load."
+            ) from error
         layers: list[nn.Module] = []
         with safe_open(path, "pt") as file:
             for index in (0, 2, 5, 7, 10, 12, 14):

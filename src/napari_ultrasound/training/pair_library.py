@@ -27,7 +27,13 @@ SUFFIX = ".phantom"
 PEAK = 1000
 
 
-def simulate_library(folder: str | Path, count: int, device: str = "auto", minutes: float | None = None, progress: Progress = silent) -> int:
+def simulate_library(
+    folder: str | Path,
+    count: int,
+    device: str = "auto",
+    minutes: float | None = None,
+    progress: Progress = silent,
+) -> int:
     """Simulate phantoms 0 to count − 1, skipping those that are there, for at most so many minutes."""
     kind, deadline = choose_device(device).type, time.time() + 60 * minutes if minutes else np.inf
     work = partial(_simulate, Path(folder), "cuda" if kind == "cuda" else "cpu", deadline)
@@ -67,12 +73,14 @@ def _simulate(folder: Path, device: str, deadline: float, seed: int) -> None:
 
 
 class Library:
-    """Phantoms held on the training device. Each draw has its own speckle, lighting, noise, gain, dynamic range and crop."""
+    """Phantoms on the training device. Each draw has its own speckle, lighting, noise, dynamic range and crop."""
 
     def __init__(self, files: list[Path], channels: tuple[int, ...], device: torch.device) -> None:
         if unknown := set(channels) - set(CHANNELS):
             raise InputError(f"The simulated phantoms have {CHANNELS} channels, not {unknown.pop()}.")
-        self.iq = torch.empty((len(files), len(channels), len(PARTS) + 1, SIZE, SIZE, 2), dtype=torch.float16, device=device)
+        self.iq = torch.empty(
+            (len(files), len(channels), len(PARTS) + 1, SIZE, SIZE, 2), dtype=torch.float16, device=device
+        )
         self.masks = torch.empty((len(files), SIZE, SIZE), dtype=torch.bool, device=device)
         for index, path in enumerate(files):
             with naming(path), damage_explained(), safe_open(path, "pt") as file:
@@ -93,14 +101,18 @@ class Library:
 
         gains_db = 3 * torch.randn(count, len(PARTS) + 1, device=device)
         gains_db[:, :3] = gains_db[:, :1]
-        gains_db[:, -1] = torch.where(uniform(0, 1) < 0.8, uniform(-78, -56), uniform(-64, -38)).flatten() + 20 * np.log10(PEAK)
+        gains_db[:, -1] = torch.where(
+            uniform(0, 1) < 0.8, uniform(-78, -56), uniform(-64, -38)
+        ).flatten() + 20 * np.log10(PEAK)
         gains = torch.polar(10 ** (gains_db / 20), 2 * np.pi * torch.rand_like(gains_db))
         iq = (torch.view_as_complex(self.iq[chosen.to(device)].float()) * gains[:, None, :, None, None]).sum(2)
         levels = 20 * iq.abs().clamp(min=1e-9).log10()
         levels = levels + uniform(-5, 15, 0, 0.7) * torch.linspace(0, 1, SIZE, device=device)[:, None]
         levels = levels - levels.amax((2, 3), keepdim=True) + uniform(-8, 10, 0, 0.75)
         dynamic_range = torch.where(uniform(0, 1) < 0.5, 50.0, uniform(35, 70, 60, 0.25))
-        images = torch.cat([(1 + levels / dynamic_range).clamp(0, 1), self.masks[chosen.to(device)][:, None].float()], 1)
+        images = torch.cat(
+            [(1 + levels / dynamic_range).clamp(0, 1), self.masks[chosen.to(device)][:, None].float()], 1
+        )
         images = random_view(images, crop)
         return {"images": (255 * images[:, :-1]).round() / 255, "mask": images[:, -1:]}
 
@@ -109,7 +121,11 @@ def random_view(images: torch.Tensor, crop: tuple[int, int]) -> torch.Tensor:
     """A crop of each (n, layer, z, x), flipped left to right at random, and now and then rescaled."""
     views = []
     for image, (down, across, flip, zoom, stretch) in zip(images, torch.rand(len(images), 5).tolist()):
-        scales = (2 ** (1.4 * stretch - 0.8), 2 ** (1.4 * (stretch if zoom < 0.08 else zoom / 0.15) - 0.8)) if zoom < 0.15 else (1, 1)
+        scales = (
+            (2 ** (1.4 * stretch - 0.8), 2 ** (1.4 * (stretch if zoom < 0.08 else zoom / 0.15) - 0.8))
+            if zoom < 0.15
+            else (1, 1)
+        )
         rows, columns = (min(round(size * scale), whole) for size, scale, whole in zip(crop, scales, image.shape[1:]))
         top, left = round(down * (image.shape[1] - rows)), round(across * (image.shape[2] - columns))
         view = image[:, top : top + rows, left : left + columns]

@@ -26,7 +26,9 @@ def _one_thread(_: int) -> None:
 
 def stream(make: Maker, first_seed: int, together: int, workers: int) -> Iterator[Batch]:
     """Endless batches of fresh examples, made by other processes if there are any workers."""
-    options = {"multiprocessing_context": "spawn", "worker_init_fn": _one_thread, "prefetch_factor": 3} if workers else {}
+    options = (
+        {"multiprocessing_context": "spawn", "worker_init_fn": _one_thread, "prefetch_factor": 3} if workers else {}
+    )
     return iter(DataLoader(_Seeded(make), together, sampler=count(first_seed), num_workers=workers, **options))  # type: ignore[arg-type]
 
 
@@ -37,7 +39,9 @@ class Pool:
         room = torch.cuda.mem_get_info(device)[0] // 9 if device.type == "cuda" else 2**28
         self.capacity = max(room // sum(values[0].nbytes for values in first.values()), 16)
         self.capacity = self.capacity if growing else len(next(iter(first.values())))
-        self.arrays = {name: torch.empty((self.capacity, *v.shape[1:]), dtype=v.dtype, device=device) for name, v in first.items()}
+        self.arrays = {
+            name: torch.empty((self.capacity, *v.shape[1:]), dtype=v.dtype, device=device) for name, v in first.items()
+        }
         self.device, self.added = device, 0
         self.add(first)
 

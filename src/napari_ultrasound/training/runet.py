@@ -45,7 +45,11 @@ def train_runet(
     """
     device = choose_device(settings.device)
     nearest = 64 if settings.channels >= 32 else 16
-    network = _network(settings, f"runet-{nearest}", RUNet(settings.width or 64, settings.depth, "restore", settings.channels))
+    network = _network(
+        settings,
+        f"runet-{nearest}",
+        RUNet(settings.width or 64, settings.depth, "restore", settings.channels),
+    )
     perceptual = Perceptual().to(device) if settings.perceptual_weight else None
 
     def loss(network: RUNet, batch: Batch) -> torch.Tensor:
@@ -55,7 +59,11 @@ def train_runet(
         overshoot = image - image.clamp(0, 1)
         shown = image - overshoot.detach()
         total = pixel_loss(shown, target) + settings.ssim_weight * SSIM_SCALE * (1 - ssim(shown, target))
-        total = total + overshoot.square().mean() + 20 * functional.mse_loss(expected_error, (shown - target).abs().detach())
+        total = (
+            total
+            + overshoot.square().mean()
+            + 20 * functional.mse_loss(expected_error, (shown - target).abs().detach())
+        )
         return total + settings.perceptual_weight * perceptual(shown, target) if perceptual else total
 
     if targets is None and (files := library_files(Path(inputs))):
@@ -79,7 +87,9 @@ def train_gingiva(
 
     def loss(network: RUNet, batch: Batch) -> torch.Tensor:
         logits, mask = network(batch["images"])[:, :1], batch["mask"]
-        overlap = (2 * (logits.sigmoid() * mask).sum((1, 2, 3)) + 100) / ((logits.sigmoid() + mask).sum((1, 2, 3)) + 100)
+        overlap = (2 * (logits.sigmoid() * mask).sum((1, 2, 3)) + 100) / (
+            (logits.sigmoid() + mask).sum((1, 2, 3)) + 100
+        )
         return 5 * functional.binary_cross_entropy_with_logits(logits, mask) + 1 - overlap.mean()
 
     if masks is None and (files := library_files(Path(images))):

@@ -26,7 +26,11 @@ class Schedule(Settings):
     from_scratch: bool = Field(False, title="From scratch", description="Start anew, not from trained weights.")
     start_weights: Path | None = Field(None, title="Start from", description="Auto: the shipped weights.")
     learning_rate: float | None = Field(
-        None, gt=0, le=1, title="Learning rate", description="Its peak. Auto: low for fine-tuning, high from scratch."
+        None,
+        gt=0,
+        le=1,
+        title="Learning rate",
+        description="Its peak. Auto: low for fine-tuning, high from scratch.",
     )
     batch: int | None = Field(None, ge=2, le=1024, title="Batch", description="Examples a step. Auto: by the device.")
     seed: int = Field(0, ge=0, le=10**6, title="Seed", description="Of the simulations and of the split.")
@@ -37,12 +41,18 @@ class Schedule(Settings):
 class SRUSnetTraining(Schedule):
     preset: Literal["default", "paper"] = Field("default", title="Preset", description="Which network to train.")
     workers: int | None = Field(
-        None, ge=0, le=256, title="Simulators", description="Processes that simulate. Auto: the spare cores of a GPU machine."
+        None,
+        ge=0,
+        le=256,
+        title="Simulators",
+        description="Processes that simulate. Auto: the spare cores of a GPU machine.",
     )
 
 
 class ImageTraining(Schedule):
-    width: int | None = Field(None, ge=16, le=256, title="Width", description="From scratch: the first level's features.")
+    width: int | None = Field(
+        None, ge=16, le=256, title="Width", description="From scratch: the first level's features."
+    )
     depth: int = Field(5, ge=2, le=7, title="Depth", description="From scratch: levels of the U-Net.")
     specimen_pattern: str = Field(
         r"^(.*?\d+|[^_]+)",
@@ -56,5 +66,9 @@ class RUNetTraining(ImageTraining):
     channels: int = Field(64, ge=2, title="Channels", description="Of the sparse array.")
     ssim_weight: float = Field(1, ge=0, le=100, title="SSIM loss", description="Its weight beside the pixel loss.")
     perceptual_weight: float = Field(
-        0, ge=0, le=100, title="Perceptual loss", description="Above 0, VGG-16 is downloaded from Hugging Face."
+        0,
+        ge=0,
+        le=100,
+        title="Perceptual loss",
+        description="Above 0, VGG-16 is downloaded from Hugging Face.",
     )

@@ -34,7 +34,11 @@ def train_srusnet(
 ) -> Report:
     """Adapt SRUSnet to a recording's measured PSF, noise and tissue; or, with none, train it in general."""
     torch.manual_seed(settings.seed)
-    device, name, for_paper = choose_device(settings.device), PRESETS[settings.preset], settings.preset == "paper"
+    device, name, for_paper = (
+        choose_device(settings.device),
+        PRESETS[settings.preset],
+        settings.preset == "paper",
+    )
     network = ARCHITECTURES[name]() if settings.from_scratch else read_weights(settings.start_weights or shipped(name))
     if not isinstance(network, Localizer) or network.architecture != name:
         raise InputError(f"{settings.start_weights} does not hold weights of the {settings.preset} preset.")
@@ -50,7 +54,9 @@ def train_srusnet(
     size = settings.batch or (96 if on_gpu else 8)
     workers = (max(CORES - 2, 0) if on_gpu else 0) if settings.workers is None else settings.workers
     held_out = Pool(next(stream(make, 0, 64 if on_gpu else 12, 0)), device, growing=False)
-    validation = [_windows(network, held_out, torch.arange(held_out.added, device=device)) for _ in range(4 if on_gpu else 2)]
+    validation = [
+        _windows(network, held_out, torch.arange(held_out.added, device=device)) for _ in range(4 if on_gpu else 2)
+    ]
 
     def batches(step: int) -> Iterator[Batch]:
         fresh = stream(make, FIRST_SEED * (1 + settings.seed) + 64 * step, 8 if workers else 2, workers)
@@ -71,7 +77,17 @@ def train_srusnet(
         finally:
             stop.set()
 
-    lesson = Lesson(network, device, batches, validation, _loss, 5e-3 if for_paper else 3e-3, card, inputs, 0 if for_paper else 0.03)
+    lesson = Lesson(
+        network,
+        device,
+        batches,
+        validation,
+        _loss,
+        5e-3 if for_paper else 3e-3,
+        card,
+        inputs,
+        0 if for_paper else 0.03,
+    )
     return train(lesson, Path(output), settings, progress, on_point)
 
 
@@ -85,7 +101,13 @@ def _windows(network: Localizer, pool: Pool, chosen: torch.Tensor) -> Batch:
     steps = torch.arange(-context, stride + context, device=pool.device)
     times = torch.randint(FRAMES - stride + 1, (len(chosen), 1), device=pool.device) + steps
     times = torch.minimum(times.abs(), 2 * FRAMES - 2 - times)
-    frames, truth = pool.arrays["frames"][chosen[:, None], times], pool.arrays["truth"][chosen[:, None], times[:, context:-context]]
+    frames, truth = (
+        pool.arrays["frames"][chosen[:, None], times],
+        pool.arrays["truth"][chosen[:, None], times[:, context:-context]],
+    )
     if torch.rand(()) < 0.5:
-        frames, truth = frames.flip(-1), torch.stack([truth[..., 0], frames.shape[-1] - 1 - truth[..., 1]], -1)
+        frames, truth = (
+            frames.flip(-1),
+            torch.stack([truth[..., 0], frames.shape[-1] - 1 - truth[..., 1]], -1),
+        )
     return {"frames": frames.float(), "fwhm": pool.arrays["fwhm"][chosen], "truth": truth}

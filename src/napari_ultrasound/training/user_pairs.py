@@ -29,21 +29,27 @@ HELD_OUT = 0.2
 MOST_FRAMES = 16
 
 
-def restoration_pairs(inputs: Path, targets: Path | None, settings: RUNetTraining, device: torch.device, progress: Progress) -> Source:
+def restoration_pairs(
+    inputs: Path, targets: Path | None, settings: RUNetTraining, device: torch.device, progress: Progress
+) -> Source:
     def pair(*files: Path) -> list[np.ndarray]:
         if targets:
             return [_grey(image) for image in _matched(files)]
         channels = read(files[0])
         if not is_channel_data(channels):
             raise InputError("This is not channel data. For sparse images, also give the folder of dense ones.")
-        channels = channels.isel(time=slice(None, None, channels.sizes.get("time", 1) // MOST_FRAMES + 1), missing_dims="ignore")
+        channels = channels.isel(
+            time=slice(None, None, channels.sizes.get("time", 1) // MOST_FRAMES + 1), missing_dims="ignore"
+        )
         return [_grey(compound(channels, Compounding(channels=count))) for count in (None, settings.channels)]
 
     groups = paired_files([targets, inputs], IMAGES) if targets else paired_files([inputs], RECORDINGS)
     return _source(groups, pair, settings, device, progress, lambda views: {"images": views})
 
 
-def outline_pairs(images: Path, masks: Path | None, settings: ImageTraining, device: torch.device, progress: Progress) -> Source:
+def outline_pairs(
+    images: Path, masks: Path | None, settings: ImageTraining, device: torch.device, progress: Progress
+) -> Source:
     def pair(*files: Path) -> list[np.ndarray]:
         image, mask = _matched(files)
         if len(np.unique(mask.values)) > 2:
@@ -52,7 +58,14 @@ def outline_pairs(images: Path, masks: Path | None, settings: ImageTraining, dev
 
     if masks is None:
         raise InputError("Give the folder of masks too.")
-    return _source(paired_files([images, masks], IMAGES), pair, settings, device, progress, lambda v: {"images": v[:, :1], "mask": v[:, 1:]})
+    return _source(
+        paired_files([images, masks], IMAGES),
+        pair,
+        settings,
+        device,
+        progress,
+        lambda v: {"images": v[:, :1], "mask": v[:, 1:]},
+    )
 
 
 def specimen_of(name: str, pattern: str) -> str:
@@ -81,12 +94,21 @@ def _grey(stack: xr.DataArray) -> np.ndarray:
     return grey_scale(stack).to_unit(load(stack.data))
 
 
-def _source(groups: dict[str, list[Path]], pair: Any, settings: ImageTraining, device: torch.device, progress: Progress, name_layers: Any) -> Source:
+def _source(
+    groups: dict[str, list[Path]],
+    pair: Any,
+    settings: ImageTraining,
+    device: torch.device,
+    progress: Progress,
+    name_layers: Any,
+) -> Source:
     owners = {name: specimen_of(name, settings.specimen_pattern) for name in groups}
     specimens = sorted(set(owners.values()))
     if len(specimens) < 2:
         raise InputError(f"All images are of the specimen '{specimens[0]}'. Validation needs a second one.")
-    held = set(np.random.default_rng(settings.seed).permutation(specimens)[: max(round(HELD_OUT * len(specimens)), 1)].tolist())
+    held = set(
+        np.random.default_rng(settings.seed).permutation(specimens)[: max(round(HELD_OUT * len(specimens)), 1)].tolist()
+    )
     examples, held_out, digest = list[torch.Tensor](), list[int](), hashlib.sha256()
     for name, files in groups.items():
         progress(0)
@@ -98,10 +120,19 @@ def _source(groups: dict[str, list[Path]], pair: Any, settings: ImageTraining, d
             examples.append(example)
 
     def draw(chosen: torch.Tensor, crop: tuple[int, int]) -> Batch:
-        return name_layers(torch.cat([random_view(image, crop) for image in _filled(examples, chosen, crop)]).to(device))
+        return name_layers(
+            torch.cat([random_view(image, crop) for image in _filled(examples, chosen, crop)]).to(device)
+        )
 
-    card = {"trained_on": "the user's images", "images": len(examples), "data_digest": digest.hexdigest()[:16]}
-    card |= {"training_specimens": [s for s in specimens if s not in held], "validation_specimens": sorted(held)}
+    card = {
+        "trained_on": "the user's images",
+        "images": len(examples),
+        "data_digest": digest.hexdigest()[:16],
+    }
+    card |= {
+        "training_specimens": [s for s in specimens if s not in held],
+        "validation_specimens": sorted(held),
+    }
     training = sorted(set(range(len(examples))) - set(held_out))
     return Source(draw, training, held_out, card, [file for files in groups.values() for file in files])
 

@@ -35,7 +35,11 @@ class Declutter(Settings):
         0.05, gt=0, lt=0.5, title="High pass", description="Butterworth: the cut-off over the frame rate."
     )
     block_frames: int = Field(
-        1000, ge=8, le=5000, title="Block (frames)", description="Longer recordings are filtered in equal blocks."
+        1000,
+        ge=8,
+        le=5000,
+        title="Block (frames)",
+        description="Longer recordings are filtered in equal blocks.",
     )
 
 

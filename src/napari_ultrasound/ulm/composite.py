@@ -20,7 +20,10 @@ def count_once(table: pd.DataFrame) -> pd.DataFrame:
     weights = 10 ** (table["snr_db"].to_numpy() / 10) if "snr_db" in table else np.ones(len(table))
     bubble, modes = np.arange(len(table)), pd.factorize(table["mode"])[0]
     for mode in range(1, modes.max(initial=0) + 1):
-        known, new = np.flatnonzero((modes < mode) & (bubble == np.arange(len(table)))), np.flatnonzero(modes == mode)
+        known, new = (
+            np.flatnonzero((modes < mode) & (bubble == np.arange(len(table)))),
+            np.flatnonzero(modes == mode),
+        )
         rows = np.r_[known, new]
         pairs = close_pairs(points[rows], reach)
         pairs = rows[pairs[(pairs[:, 0] < len(known)) & (pairs[:, 1] >= len(known))]]

@@ -14,10 +14,13 @@ from ..data.table import positions, resolution_of
 from .composite import count_once
 
 
-
 class MapPixels(Settings):
     map_division: float = Field(
-        8, ge=1, le=64, title="Pixels a wavelength", description="Or a PSF width, if the wavelength is unknown."
+        8,
+        ge=1,
+        le=64,
+        title="Pixels a wavelength",
+        description="Or a PSF width, if the wavelength is unknown.",
     )
     map_pixel_um: float | None = Field(
         None, ge=0.1, title="Pixel (µm)", description="A fixed size instead. Auto: by the wavelength."
@@ -26,7 +29,9 @@ class MapPixels(Settings):
 
 class Density(MapPixels):
     composite: Literal["once", "summed", "separate"] = Field(
-        "once", title="Pulse modes", description="Count a bubble once, sum the modes as the paper does, or map each."
+        "once",
+        title="Pulse modes",
+        description="Count a bubble once, sum the modes as the paper does, or map each.",
     )
 
 

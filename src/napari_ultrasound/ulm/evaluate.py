@@ -16,27 +16,41 @@ from .conventional import close_pairs
 
 class Evaluation(Settings):
     reach: float | None = Field(
-        None, gt=0, title="Pairing distance", description="In mm, or pixels if uncalibrated. Auto: half a wavelength."
+        None,
+        gt=0,
+        title="Pairing distance",
+        description="In mm, or pixels if uncalibrated. Auto: half a wavelength.",
     )
     border: float = Field(0, ge=0, title="Border (λ)", description="Bubbles this near the image's edge do not count.")
 
 
 @stage("evaluate", "Evaluation", "localizations", "tracks")
-def evaluate(table: pd.DataFrame, settings: Evaluation = Evaluation(), progress: Progress = silent, *, truth: pd.DataFrame) -> Report:
+def evaluate(
+    table: pd.DataFrame,
+    settings: Evaluation = Evaluation(),
+    progress: Progress = silent,
+    *,
+    truth: pd.DataFrame,
+) -> Report:
     """Pair localizations one to one with the truth or another method's, frame by frame, and score them.
 
     Gridding is the total variation distance between found and true sub-pixel positions: 0 is no artefact.
     """
     if not isinstance(truth, pd.DataFrame) or position_columns(truth) != position_columns(table):
         raise InputError(f"The truth must be a table with the columns {', '.join(position_columns(table))}.")
-    described = next((t for t in (table, truth) if "psf_px" in t.attrs or ("grid" in t.attrs and wavelength_of(t))), None)
+    described = next(
+        (t for t in (table, truth) if "psf_px" in t.attrs or ("grid" in t.attrs and wavelength_of(t))), None
+    )
     if described is None and settings.reach is None:
         raise InputError("Neither table says its wavelength, so give the pairing distance (--reach).")
     cell, grid = (resolution_of(described), grid_of(described)) if described is not None else (0, None)
     found, true = (np.column_stack([t["frame"], positions(t)]) for t in map(count_once, (table, truth)))
     i, j = pair(true, found, settings.reach or cell / 2)
     true_counts, found_counts = (_inside(points, grid, settings.border * cell) for points in (true, found))
-    missed, false = np.delete(true, i, 0)[np.delete(true_counts, i)], np.delete(found, j, 0)[np.delete(found_counts, j)]
+    missed, false = (
+        np.delete(true, i, 0)[np.delete(true_counts, i)],
+        np.delete(found, j, 0)[np.delete(found_counts, j)],
+    )
     hit, errors = found[j[true_counts[i]]], np.linalg.norm(found[j] - true[i], axis=1)[true_counts[i]]
     hits, wrong, unit = len(hit), len(missed) + len(false), position_columns(table)[0][2:]
     values = {"hits": hits, "missed": len(missed), "false": len(false)}
@@ -47,7 +61,9 @@ def evaluate(table: pd.DataFrame, settings: Evaluation = Evaluation(), progress:
     if described is not None and grid is not None:
         scores["pixel_accuracy"] = 1 - wrong / (np.prod(grid.shape) * described.attrs["frames"])
         scores["gridding"] = abs(_phases(found, grid) - _phases(true, grid)).sum(1).max() / 2 if hits else None
-    outcomes = pd.DataFrame(np.vstack([hit, missed, false]), columns=["frame", *position_columns(table)]).astype({"frame": int})
+    outcomes = pd.DataFrame(np.vstack([hit, missed, false]), columns=["frame", *position_columns(table)]).astype(
+        {"frame": int}
+    )
     outcomes["outcome"] = np.repeat(["hit", "missed", "false"], list(values.values()))
     return Report("Evaluation", values | scores, overlays={"hits and misses": with_attrs(outcomes, table.attrs)})
 

@@ -71,7 +71,9 @@ class FlowSums:
             start, stop = (np.searchsorted(owner, owner[i]) if i < len(owner) else i for i in (run.start, run.stop))
             pixels, rows = crossings(tracks.iloc[start:stop], self.grid)
             self.count += np.bincount(pixels, minlength=len(self.count))
-            for total, values in zip((self.speed, self.down, self.across), tracks.iloc[start:stop][columns].to_numpy(float).T):
+            for total, values in zip(
+                (self.speed, self.down, self.across), tracks.iloc[start:stop][columns].to_numpy(float).T
+            ):
                 total += np.bincount(pixels, values[rows], len(total))
 
     def map(self, quantity: str, tracks: pd.DataFrame) -> xr.DataArray:

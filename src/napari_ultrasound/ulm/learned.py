@@ -35,7 +35,9 @@ def mirrored(indices: np.ndarray, count: int) -> np.ndarray:
     return np.minimum(indices % period, period - indices % period)
 
 
-def find(network: Localizer, frames: Any, run: slice, prepare: NetworkInput, confidence: float, progress: Progress) -> pd.DataFrame:
+def find(
+    network: Localizer, frames: Any, run: slice, prepare: NetworkInput, confidence: float, progress: Progress
+) -> pd.DataFrame:
     """The bubbles of frames[run], in pixels. Frames outside the run serve as its context."""
     stride, context, pixels = network.stride, network.context, prepare.measured.noise.size
     batch = stride * max(BATCH_PIXELS[next(network.parameters()).device.type] // pixels, 1)

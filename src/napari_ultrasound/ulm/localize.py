@@ -37,11 +37,17 @@ class Localization(Settings):
         0.5, ge=0.1, le=1, title="Least confidence", description="SRUSnet: how likely a bubble must be."
     )
     along_tracks: bool = Field(
-        True, title="Refine along tracks", description="SRUSnet: sharpen each position with the bubble's others."
+        True,
+        title="Refine along tracks",
+        description="SRUSnet: sharpen each position with the bubble's others.",
     )
     device: Device = device_field()
     threshold_db: float = Field(
-        11.5, ge=0, le=80, title="Threshold (dB)", description="Other methods: a bubble's least height over the noise."
+        11.5,
+        ge=0,
+        le=80,
+        title="Threshold (dB)",
+        description="Other methods: a bubble's least height over the noise.",
     )
     psf_z_px: float | None = Field(
         None, ge=0.5, le=64, title="PSF depth (px)", description="Full width at half maximum. Auto: measured."

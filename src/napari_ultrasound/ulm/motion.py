@@ -94,7 +94,10 @@ def correct_motion(
     # If the probed frames are nearly still and no other frame differs, the rest need not be measured.
     still = _largest(field, grid.shape, cell) < 0.7 * NEGLIGIBLE and _all_alike(frames, reference, probed)
     if settings.motion != "auto" or not still:
-        probed, (shifts, correlation, field) = np.arange(len(frames)), _measure(frames, reference, patches, progress)
+        probed, (shifts, correlation, field) = (
+            np.arange(len(frames)),
+            _measure(frames, reference, patches, progress),
+        )
     followed = correlation >= settings.min_correlation
     largest = _largest(field[followed], grid.shape, cell)
     bends = _largest((field - _rigid(shifts))[followed], grid.shape, cell) > NEGLIGIBLE / 2

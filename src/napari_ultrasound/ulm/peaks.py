@@ -64,7 +64,11 @@ def fit_gaussians(frames: np.ndarray, peaks: np.ndarray, sigma_z: float, sigma_x
                 z0, z1, z2 = z0 + down**2, z1 + down**2 * (i - z), z2 + (down * (i - z)) ** 2
                 for j in range(left, right):
                     weighted = image[i, j] * down * across[j - left]
-                    data, data_z, data_x = data + weighted, data_z + weighted * (i - z), data_x + weighted * (j - x)
+                    data, data_z, data_x = (
+                        data + weighted,
+                        data_z + weighted * (i - z),
+                        data_x + weighted * (j - x),
+                    )
             for j in range(left, right):
                 square = across[j - left] ** 2
                 x0, x1, x2 = x0 + square, x1 + square * (j - x), x2 + square * (j - x) ** 2
@@ -95,9 +99,18 @@ def radial_centres(frames: np.ndarray, peaks: np.ndarray, sigma_z: float, sigma_
                 z, x = (i + 0.5 - row) / sigma_z, (j + 0.5 - column) / sigma_x
                 weight = np.exp((a + b + c + d) / 2)
                 offset = slope_x * z - slope_z * x
-                zz, zx, xx = zz + weight * slope_x**2, zx - weight * slope_z * slope_x, xx + weight * slope_z**2
-                toward_z, toward_x = toward_z + weight * slope_x * offset, toward_x - weight * slope_z * offset
+                zz, zx, xx = (
+                    zz + weight * slope_x**2,
+                    zx - weight * slope_z * slope_x,
+                    xx + weight * slope_z**2,
+                )
+                toward_z, toward_x = (
+                    toward_z + weight * slope_x * offset,
+                    toward_x - weight * slope_z * offset,
+                )
         determinant = zz * xx - zx * zx + 1e-20
         centres[index, 0] = row + min(max(sigma_z * (xx * toward_z - zx * toward_x) / determinant, -reach_z), reach_z)
-        centres[index, 1] = column + min(max(sigma_x * (zz * toward_x - zx * toward_z) / determinant, -reach_x), reach_x)
+        centres[index, 1] = column + min(
+            max(sigma_x * (zz * toward_x - zx * toward_z) / determinant, -reach_x), reach_x
+        )
     return centres

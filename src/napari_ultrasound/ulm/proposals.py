@@ -17,7 +17,13 @@ def merge(proposals: np.ndarray) -> np.ndarray:
     found = np.empty((int((proposals[:, 0] > 0.1).sum()), 6))
     total = 0
     for frame in range(count):
-        mass, dz, dx, sz, sx = proposals[frame, 0].copy(), proposals[frame, 1], proposals[frame, 2], proposals[frame, 3], proposals[frame, 4]
+        mass, dz, dx, sz, sx = (
+            proposals[frame, 0].copy(),
+            proposals[frame, 1],
+            proposals[frame, 2],
+            proposals[frame, 3],
+            proposals[frame, 4],
+        )
         seeds = np.flatnonzero(mass.ravel() > 0.1)
         for seed in seeds[np.argsort(-mass.ravel()[seeds], kind="mergesort")]:
             row, column = seed // columns, seed % columns
@@ -40,7 +46,12 @@ def merge(proposals: np.ndarray) -> np.ndarray:
                 sure_z, sure_x = mass[best] / (sz[best] + 1e-6) ** 2, mass[best] / (sx[best] + 1e-6) ** 2
                 sums += np.array([sure_z * (best[0] + dz[best]), sure_x * (best[1] + dx[best]), sure_z, sure_x])
                 weight, mass[best] = weight + mass[best], 0
-            z, x, spread_z, spread_x = sums[0] / sums[2], sums[1] / sums[3], weight / sums[2], weight / sums[3]
+            z, x, spread_z, spread_x = (
+                sums[0] / sums[2],
+                sums[1] / sums[3],
+                weight / sums[2],
+                weight / sums[3],
+            )
             found[total] = (float(frame), z, x, min(weight, 1.0), spread_z**0.5, spread_x**0.5)
             total += 1
     return found[:total]

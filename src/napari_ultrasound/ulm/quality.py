@@ -53,7 +53,9 @@ class Halves:
         radius = np.hypot(fft.fftfreq(size)[:, None], fft.rfftfreq(size))
         rings = np.rint(radius * size).astype(int).ravel()
         cross, first, second = (
-            ndimage.gaussian_filter1d(np.bincount(rings, v.ravel())[1 : size // 2 + 1] / _ring_sizes(rings, size), size / 200)
+            ndimage.gaussian_filter1d(
+                np.bincount(rings, v.ravel())[1 : size // 2 + 1] / _ring_sizes(rings, size), size / 200
+            )
             for v in ((a * b.conj()).real, abs(a) ** 2, abs(b) ** 2)
         )
         curve = cross / np.maximum(np.sqrt(first * second), 1e-30)
@@ -113,7 +115,10 @@ class Filling:
         def time_to(mode: str, area: float) -> float | None:
             return table[clock][(table[mode] >= area).idxmax()] if area > 0 else None
 
-        values = {f"area_{unit}": final[overall], f"{clock}_to_90_percent": time_to(overall, FILLED * final[overall])}
+        values = {
+            f"area_{unit}": final[overall],
+            f"{clock}_to_90_percent": time_to(overall, FILLED * final[overall]),
+        }
         if overall == "composite" and final[overall] > 0:
             best = final.drop(overall).idxmax()
             alone, together = (time_to(mode, FILLED * final[best]) for mode in (best, overall))

@@ -38,11 +38,17 @@ def refined(table: pd.DataFrame, fwhm: np.ndarray) -> pd.DataFrame:
     points[members], sigma[members] = smooth[agrees], sigma[members] * np.sqrt(np.minimum(share, 1))
     likely = confidence[members[inside]]
     confidence[members[inside]] = TRACK_ODDS * likely / (1 + (TRACK_ODDS - 1) * likely)
-    table[["z", "x"]], table[["sigma_z", "sigma_x"]], table["confidence"] = points * fwhm, sigma * fwhm, confidence
+    table[["z", "x"]], table[["sigma_z", "sigma_x"]], table["confidence"] = (
+        points * fwhm,
+        sigma * fwhm,
+        confidence,
+    )
     return table
 
 
-def _smoothed(paths: Paths, measured: np.ndarray, weights: np.ndarray, stiffness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _smoothed(
+    paths: Paths, measured: np.ndarray, weights: np.ndarray, stiffness: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The smooth path, and each track's negative log marginal likelihood, doubled."""
     path, cost = np.empty_like(measured), -2 * (paths.lengths - 2) * np.log(stiffness)
     for axis in (0, 1):

@@ -18,7 +18,11 @@ class Paths:
         self.rows = offsets[owner] + clock[members] - begin[owner]
         self.track = np.repeat(np.arange(len(firsts)), self.lengths)
         age = np.arange(len(self.track)) - offsets[self.track]
-        self.clock, self.first, self.last = begin[self.track] + age, age == 0, age == self.lengths[self.track] - 1
+        self.clock, self.first, self.last = (
+            begin[self.track] + age,
+            age == 0,
+            age == self.lengths[self.track] - 1,
+        )
         self.seen = self.spread(np.ones(len(labels))) > 0
 
     def spread(self, values: np.ndarray) -> np.ndarray:

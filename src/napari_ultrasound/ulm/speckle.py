@@ -36,7 +36,10 @@ def displacements(frames: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray
     at = [lag[index][:, None] + FINE for lag, index in zip(lags, best)]
     down, across = (np.exp(2j * np.pi * a[..., None] * lag / len(lag)).astype(np.complex64) for a, lag in zip(at, lags))
     # The windows overlap less the further the frame has moved, which would pull the peak towards zero.
-    overlaps = [np.interp(abs(a), np.arange(len(t)), np.correlate(t, t, "full")[len(t) - 1 :] / (t @ t)) for a, t in zip(at, tapers)]
+    overlaps = [
+        np.interp(abs(a), np.arange(len(t)), np.correlate(t, t, "full")[len(t) - 1 :] / (t @ t))
+        for a, t in zip(at, tapers)
+    ]
     fine = abs(down @ cross @ across.swapaxes(1, 2)) / (overlaps[0][:, :, None] * overlaps[1][:, None, :])
     frame = np.arange(len(frames))
     z, x = np.unravel_index(fine[:, 1:-1, 1:-1].reshape(len(frames), -1).argmax(axis=1), (len(FINE) - 2,) * 2)

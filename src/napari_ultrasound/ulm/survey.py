@@ -64,7 +64,10 @@ def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:
     # However low the noise, grating lobes stand 25 to 30 dB below the bright bubbles. Thresholded or
     # noise-free frames have no noise to measure, and get a higher floor still.
     measured = noise > 1e-3 * bright
-    offset, noise = offset[:, None], np.maximum(noise, bright * (0.014 if measured.mean() > 0.5 else 0.02))[:, None]
+    offset, noise = (
+        offset[:, None],
+        np.maximum(noise, bright * (0.014 if measured.mean() > 0.5 else 0.02))[:, None],
+    )
     across = np.ones(sample.shape[2])
     if rayleigh and measured.mean() > 0.5:
         across = np.clip(_profile((sample / noise).swapaxes(1, 2), live.T)[1] / RAYLEIGH[1], 0.5, 2)

@@ -11,13 +11,21 @@ from .composite import count_once
 from .linking import label_tracks
 from .smoothing import Paths
 
+
 class Tracking(Settings):
     max_speed: float | None = Field(
-        None, gt=0, title="Top speed", description="In mm/s, or pixels a frame if uncalibrated. Auto: from the data."
+        None,
+        gt=0,
+        title="Top speed",
+        description="In mm/s, or pixels a frame if uncalibrated. Auto: from the data.",
     )
     max_gap: int = Field(3, ge=0, le=20, title="Longest gap (frames)", description="A bubble may go unseen this long.")
     min_length: int = Field(
-        5, ge=2, le=1000, title="Shortest track (frames)", description="Tracks with fewer localizations are dropped."
+        5,
+        ge=2,
+        le=1000,
+        title="Shortest track (frames)",
+        description="Tracks with fewer localizations are dropped.",
     )
 
 
@@ -49,7 +57,8 @@ def track(table: pd.DataFrame, settings: Tracking = Tracking(), progress: Progre
     result["interpolated"] = (~paths.seen).astype(int)
     if "block" in table:
         result["block"] = blocks
-    found = {"max_speed": float(f"{limit * to_speed:.4g}"), f"noise_{grid_of(table).unit}": float(f"{noise * cell:.3g}")}
+    found = {
+        "max_speed": float(f"{limit * to_speed:.4g}"),
+        f"noise_{grid_of(table).unit}": float(f"{noise * cell:.3g}"),
+    }
     return with_attrs(result, table.attrs | {"found": found})
-
-

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
 class VesselProfile(Settings):
     line: Numbers | None = drawn("line", "Line", "Square across the vessel: z, x, z, x.")
     smoothing: float = Field(
-        1 / 32, gt=0, le=1, title="Smoothing (λ)", description="The Gaussian σ that each crossing is spread by."
+        1 / 32,
+        gt=0,
+        le=1,
+        title="Smoothing (λ)",
+        description="The Gaussian σ that each crossing is spread by.",
     )
 
 
@@ -33,7 +37,9 @@ class Region(MapPixels):
 
 
 @stage("vessel", "Vessel profile", "tracks")
-def vessel_profile(tracks: pd.DataFrame, settings: VesselProfile = VesselProfile(), progress: Progress = silent) -> Report:
+def vessel_profile(
+    tracks: pd.DataFrame, settings: VesselProfile = VesselProfile(), progress: Progress = silent
+) -> Report:
     """The diameter and velocity of a vessel, from where and how fast tracks cross a line.
 
     The diameter is the full width at half maximum of the highest peak of crossings.
@@ -73,7 +79,9 @@ def vessel_profile(tracks: pd.DataFrame, settings: VesselProfile = VesselProfile
         below.plot(distances, mean_velocity)
         below.set(xlabel=f"Along the line ({unit})", ylabel=per.replace("_", "/"))
 
-    table = pd.DataFrame({f"distance_{unit}": distances, f"tracks_per_{unit}": density, f"velocity_{per}": mean_velocity})
+    table = pd.DataFrame(
+        {f"distance_{unit}": distances, f"tracks_per_{unit}": density, f"velocity_{per}": mean_velocity}
+    )
     return Report("Vessel profile", values, table, draw)
 
 

@@ -1,0 +1,39 @@
+"""Making exported video fit for ULM."""
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from ..data.drawn import drawn, vertices
+from ..data.errors import InputError
+from ..data.stack import check_shape, grid_of, with_values
+from ..data.stage import Numbers, Progress, Settings, last_step, silent, stage
+from .bmode import DECIBELS
+from .grey import grey_scale
+
+
+class Video(Settings):
+    crop: Numbers | None = drawn("line", "Crop", "Two opposite corners of the part to keep: z, x, z, x. Auto: all.")
+    linearise_db: float | None = Field(
+        None,
+        ge=5,
+        le=150,
+        title="Dynamic range (dB)",
+        description="The scanner's, to undo log compression. Auto: leave it.",
+    )
+
+
+@stage("video", "Crop and linearise", "images")
+def prepare_video(stack: xr.DataArray, settings: Video = Video(), progress: Progress = silent) -> xr.DataArray:
+    """Crop away what surrounds the image, and turn log-compressed grey levels back into amplitudes."""
+    if settings.crop:
+        corners = np.rint(grid_of(stack).to_pixels(vertices(settings.crop, "line", "crop"))).clip(0, 2**31).astype(int)
+        stack = stack[..., *(slice(low, high + 1) for low, high in np.sort(corners, axis=0).T)]
+        check_shape(stack.shape)
+    if settings.linearise_db:
+        if stack.dtype.kind == "c" or (last_step(stack, "video") or {}).get("settings", {}).get("linearise_db"):
+            raise InputError("These images are linear already.")
+        levels = grey_scale(stack).to_unit(stack.data)
+        amplitudes = 10 ** (np.float32(settings.linearise_db / 20) * (levels - 1)) * (levels > 0)
+        stack = with_values(stack, amplitudes, "image" if stack.name == DECIBELS else None)
+    return stack
