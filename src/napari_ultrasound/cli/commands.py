@@ -46,7 +46,7 @@ def info(file: Path, as_json: bool, array: str | None, **options: Any) -> None:
     name = array or next(iter(found))
     calibrating = any(value is not None for value in options.values())
     data = read_calibrated(file, options, name) if calibrating or name not in found else found[name]
-    facts = describe(data) | {"name": name, "others": [other for other in found if other != name]}
+    facts: dict[str, Any] = describe(data) | {"name": name, "others": [other for other in found if other != name]}
     if as_json:
         click.echo(json.dumps(facts))
         return

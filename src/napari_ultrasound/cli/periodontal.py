@@ -77,7 +77,7 @@ def quality(image: Path, reference: Path, baseline: Path | None) -> Any:
             return quality_of_folders(image, reference, baseline, progress)
         ours, theirs = (read_calibrated(path, {}) for path in (image, reference))
         with naming(image):
-            return image_quality(ours, progress=progress, reference=theirs)  # type: ignore[arg-type]
+            return image_quality(ours, progress=progress, reference=theirs)
 
 
 @click.command()

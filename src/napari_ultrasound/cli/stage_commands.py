@@ -1,7 +1,7 @@
 """A command for each stage."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 import xarray as xr
@@ -33,14 +33,14 @@ def read_calibrated(path: Path, options: dict[str, Any], array: str | None = Non
     with naming(path):
         if calibration == Calibration():
             return data
-        return in_millimetres(data, calibration) if kind_of(data) == "outlines" else calibrate(data, calibration)  # type: ignore[arg-type]
+        return in_millimetres(data, calibration) if kind_of(data) == "outlines" else calibrate(data, calibration)
 
 
 def write_result(result: Data | Report, output: Path, options: dict[str, Any]) -> None:
     """TIFF cannot hold IQ, so it gets the B-mode image."""
     is_iq = isinstance(result, xr.DataArray) and result.dtype.kind == "c" and not is_channel_data(result)
     if is_iq and output.suffix.lower() in TIFFS:
-        result = bmode(result, settings_from(BMode, options))  # type: ignore[arg-type]
+        result = bmode(cast(xr.DataArray, result), settings_from(BMode, options))
     save(result, output)
 
 

@@ -43,7 +43,7 @@ def working_type(values: Any) -> type:
 
 def load(frames: Any) -> np.ndarray:
     """Frames (..., z, x) as finite, contiguous single-precision numbers."""
-    values = np.ascontiguousarray(frames, working_type(frames))
+    values: np.ndarray = np.ascontiguousarray(frames, working_type(frames))
     flat = values.reshape(-1).view(np.float32)
     with np.errstate(all="ignore"):
         if np.isfinite(flat @ flat):

@@ -7,7 +7,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, cast, get_args, get_origin
 
 import pandas as pd
 import xarray as xr
@@ -18,7 +18,7 @@ from .errors import InputError
 from .report import Report
 from .stack import is_channel_data
 
-Data = xr.DataArray | pd.DataFrame
+Data: TypeAlias = xr.DataArray | pd.DataFrame
 Kind = Literal["channels", "images", "localizations", "tracks", "outlines"]
 #: Called with the fraction done. It may raise to cancel.
 Progress = Callable[[float], None]
@@ -134,5 +134,5 @@ def last_step(data: Data, name: str) -> dict[str, Any] | None:
     return next((step for step in reversed(history_of(data)) if step["stage"] == name), None)
 
 
-def stage_of(function: Callable[..., Any]) -> Stage:
-    return function.stage  # type: ignore[attr-defined]
+def stage_of(function: Any) -> Stage:
+    return function.stage

@@ -120,9 +120,7 @@ def _reach(g: Geometry, z: float, x: float) -> float:
 
 @kernel
 def _delays(g: Geometry, depths: np.ndarray, columns: np.ndarray) -> Delays:
-    z, x = np.repeat(depths, len(columns)), np.empty((len(depths), len(columns)))
-    x[:] = columns
-    x = x.reshape(-1)
+    z, x = np.repeat(depths, len(columns)), (np.zeros((len(depths), 1)) + columns).ravel()
     pitch = (g.elements[-1] - g.elements[0]) / (len(g.elements) - 1)
     apertures, total = np.empty((len(z), 3), np.int32), 0
     for p in range(len(z)):

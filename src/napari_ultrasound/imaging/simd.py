@@ -10,6 +10,8 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 FAST = ("contract",)
+#: numba drops each function's first parameter, which its type hints do not know.
+compiled: Any = intrinsic
 
 
 class Vector(types.Type):
@@ -29,14 +31,14 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.bitcast(builder.gep(start, [index]), vector.llvm.as_pointer())
 
 
-@intrinsic
+@compiled
 def zeros(typing: Any, like: Any) -> Any:
     """Zeros, as many as the tuple `like` is long."""
     vector = Vector(len(like))
     return vector(like), lambda *_: ir.Constant(vector.llvm, None)
 
 
-@intrinsic
+@compiled
 def load(typing: Any, array: Any, index: Any, like: Any) -> Any:
     """array[index:][:width of `like`], unchecked."""
 
@@ -46,7 +48,7 @@ def load(typing: Any, array: Any, index: Any, like: Any) -> Any:
     return like(array, types.intp, like), emit
 
 
-@intrinsic
+@compiled
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, array, args[0], args[1], vector), align=4)
@@ -54,7 +56,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), emit
 
 
-@intrinsic
+@compiled
 def add_scaled(typing: Any, total: Any, vector: Any, factor: Any) -> Any:
     """total + vector × factor"""
 
@@ -67,7 +69,7 @@ def add_scaled(typing: Any, total: Any, vector: Any, factor: Any) -> Any:
     return total(total, vector, types.float32), emit
 
 
-@intrinsic
+@compiled
 def times_i(typing: Any, vector: Any) -> Any:
     """i × vector, read as (real, imaginary) pairs."""
 

@@ -50,7 +50,7 @@ def read(path: Path) -> dict[str, xr.DataArray]:
     values, dims = (values, ["time", "z", "x"]) if shape[0] > 1 else (values[0], ["z", "x"])
     regions = list(header.get("SequenceOfUltrasoundRegions") or [])
     khz = next((r.TransducerFrequency for r in regions if r.get("TransducerFrequency", 0) >= 500), None)
-    common = {
+    common: dict[str, Any] = {
         "frame_rate_hz": _frame_rate(header),
         "acquisition": Acquisition(frequency_mhz=khz / 1000 if khz else None),
     }
@@ -58,12 +58,12 @@ def read(path: Path) -> dict[str, xr.DataArray]:
     if not regions and (spacing := header.get("PixelSpacing")):
         panels = [((slice(None), slice(None)), tuple(map(float, spacing)))]
     if len(panels) < 2:
-        found = {"image": make_stack(values, dims, pixel_mm=panels[0][1] if panels else None, **common)}  # type: ignore[arg-type]
+        found = {"image": make_stack(values, dims, pixel_mm=panels[0][1] if panels else None, **common)}
     else:
         found = {
             f"panel {n}": make_stack(values[..., *box], dims, pixel_mm=pixel, **common)
             for n, (box, pixel) in enumerate(panels, 1)
-        }  # type: ignore[arg-type]
+        }
     return {name: stack.assign_attrs(inputs=[public_name(path.name, header)]) for name, stack in found.items()}
 
 
@@ -79,7 +79,7 @@ def read_series(folder: Path, paths: list[Path]) -> dict[str, xr.DataArray]:
                 (panel, str(headers[path].get("SeriesInstanceUID")), path, stack) for panel, stack in read(path).items()
             ]
     images.sort(key=lambda image: image[0])
-    found = {}
+    found: dict[str, xr.DataArray] = {}
     for _, run in groupby(images, lambda i: (*i[:2], grid_of(i[3]), i[3].dtype, i[2] if i[3].ndim > 2 else None)):
         (panel, _, path, first), *rest = run
         if rest:
@@ -143,7 +143,7 @@ def _panels(regions: list[Any], shape: tuple[int, ...]) -> list[tuple[tuple[slic
         # Rows or columns may have been cut off; but too small both ways, the image was shrunk after export.
         if (box[1] >= np.array(shape) + SLACK).all():
             return []
-        pixel = 10 * abs(float(region.PhysicalDeltaY)), 10 * abs(float(region.PhysicalDeltaX))
+        pixel = tuple(10 * abs(float(delta)) for delta in (region.PhysicalDeltaY, region.PhysicalDeltaX))
         if all(pixel) and (np.minimum(box[1], shape) - box[0] > 2).all():
             panels.append((box, pixel))
     outer: list[tuple[np.ndarray, tuple[float, ...]]] = []

@@ -143,8 +143,9 @@ def writer_for(data: Data | Report, path: Path) -> Callable[..., None]:
     if isinstance(data, Report):
         writers = reports.WRITERS
     elif not isinstance(data, pd.DataFrame):
-        writers = {".zarr": zarr_store.write, ".tif": tiff.write, ".tiff": tiff.write}
-        writers |= dict.fromkeys(PICTURES, frames.write_picture)
+        writers = {".zarr": zarr_store.write}
+        for suffix in TIFFS + PICTURES:
+            writers[suffix] = tiff.write if suffix in TIFFS else frames.write_picture
     if not isinstance(data, Report) and kind_of(data) in ("images", "outlines"):
         writers |= {".roi": imagej.write, ".zip": imagej.write}
     writers = writers | {".yaml": write_recipe}

@@ -34,6 +34,10 @@ def read(path: Path) -> dict[str, xr.DataArray]:
     with tifffile.TiffFile(path) as file:
         if not file.series:
             raise InputError("The TIFF holds no image.")
+        # tifffile makes the best of a broken chain of pages, and would give the first few as the whole.
+        file.filehandle.seek(file.pages.next_page_offset or 0)
+        if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
+            raise InputError("The TIFF is cut short.")
         pages = [series for series in file.series if series.shape == file.series[0].shape]
         if len(file.series) > 1 and len(pages) == len(file.series) and not file.is_ome and _is_plane(pages[0]):
             # Frames that were appended one by one each count as a series.

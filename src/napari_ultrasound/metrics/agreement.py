@@ -45,9 +45,8 @@ def icc(ratings: np.ndarray) -> float | None:
     return (subjects - error) / total if total > 0 else None
 
 
-def draw_agreement(
-    left: Any, right: Any, a: np.ndarray, b: np.ndarray, names: tuple[str, str], values: dict[str, Any]
-) -> None:
+def draw_agreement(figure: Any, a: np.ndarray, b: np.ndarray, names: tuple[str, str], values: dict[str, Any]) -> None:
+    left, right = figure.subplots(1, 2)
     left.plot((a + b) / 2, a - b, "o", markersize=4)
     for name, style in (("bias", "-"), ("loa_low", "--"), ("loa_high", "--")):
         left.axhline(values[name], color="C1", linestyle=style)

@@ -142,7 +142,8 @@ def line_profile(image: xr.DataArray, settings: Profile = Profile(), progress: P
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
         axes.plot(distances, profile)
-        axes.hlines([level] * bool(ends), *ends or (0, 0), "C1")
+        if ends:
+            axes.plot(ends, [level, level])
         axes.set(xlabel=f"Along the line ({grid.unit})", ylabel=quantity.capitalize())
 
     table = pd.DataFrame({f"distance_{grid.unit}": distances, quantity: profile, **_marks(image)})

@@ -38,7 +38,7 @@ def overlap(first: Data, settings: Overlap = Overlap(), progress: Progress = sil
         progress(done / len(frames))
         for label in sorted({label for _, label in [*a, *b]}) or [""]:
             pair = [_region(regions, frame, label) for regions in (a, b)]
-            rows.append({"frame": max(frame, 0), "label": label} | compare(*pair, unit=unit))
+            rows.append({"frame": max(frame, 0), "label": label} | compare(pair[0], pair[1], unit))
             shown = shown or pair
     table = pd.DataFrame(rows).drop(columns=[] if settings.per_label else ["label"])
     areas = table.filter(like="area_").sum()
@@ -49,7 +49,7 @@ def overlap(first: Data, settings: Overlap = Overlap(), progress: Progress = sil
         values["restored"] = table["restored"] = restored
     report = Report("IoU", values, table)
     if shown and len(frames) == 1 and not (shown[0].is_empty and shown[1].is_empty):
-        image = report.overlays["overlap"] = overlay(*shown, grid=grid, unit=unit)
+        image = report.overlays["overlap"] = overlay(shown[0], shown[1], grid, unit)
         report.draw = lambda figure: draw_overlay(figure.subplots(), image)
     return report
 
@@ -73,7 +73,7 @@ def overlay(a: Any, b: Any, grid: Grid | None, unit: str) -> xr.DataArray:
             origin=tuple(low),
             step=(step, step),
             unit=unit,
-        )  # type: ignore[arg-type]
+        )
     values = np.zeros(grid.shape, np.uint8)
     for value, region in ((1, a), (2, b)):
         if not region.is_empty:
@@ -124,12 +124,13 @@ def _common_ground(first: Data, second: Data) -> tuple[Any, Grid | None, list[Gr
     """The unit, a grid for the overlay, and the grid to place each input on if it is in pixels."""
     from .regions import unit_and_grid
 
-    units, grids = zip(unit_and_grid(first), unit_and_grid(second))
+    (unit_a, a), (unit_b, b) = unit_and_grid(first), unit_and_grid(second)
+    units, grids = (unit_a, unit_b), (a, b)
     counts = {d.sizes["time"] for d in (first, second) if isinstance(d, xr.DataArray) and "time" in d.dims}
     if len(counts) > 1:
         raise InputError(f"The stacks differ in length: {min(counts)} and {max(counts)} frames.")
     plain = [grid is None or grid == Grid(shape=grid.shape) for grid in grids]
-    if all(grids) and "px" in units and grids[0].shape != grids[1].shape and (all(plain) or "mm" in units):
+    if a and b and "px" in units and a.shape != b.shape and (all(plain) or "mm" in units):
         raise InputError("The masks differ in size, and without both pixel sizes they cannot be aligned.")
     if units[0] == units[1]:
         return units[0], grids[0] or grids[1], [None, None]

@@ -32,7 +32,7 @@ def regions_of(data: Data, per_label: bool = False, onto: Grid | None = None) ->
 
 
 def _drawn(table: pd.DataFrame, per_label: bool) -> Regions:
-    parts = defaultdict(list)
+    parts: dict[tuple[int, str], list] = defaultdict(list)
     for shape in shapes_of(table):
         if shape.kind in ("polygon", "hole") and len(shape.vertices) >= 3:
             polygon = shapely.make_valid(shapely.Polygon(shape.vertices), method="structure", keep_collapsed=False)

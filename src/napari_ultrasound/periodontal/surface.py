@@ -70,7 +70,7 @@ def deeper_boundary(gingiva: Any, margin: np.ndarray, grid: Grid | None) -> Surf
     # The ring has the gingiva on its left, so its deep side runs towards greater x.
     forward = ring[ahead, 1] - ring[0, 1] + ring[-ahead, 1] - ring[0, 1] > 0
     path = ring if forward else np.roll(ring[::-1], 1, axis=0)
-    beyond = np.argmax(np.linalg.norm(path - path[0], axis=1) > 0.15)
+    beyond = int(np.argmax(np.linalg.norm(path - path[0], axis=1) > 0.15))
     path = path[beyond : max(int(np.argmax(path[:, 1] * (1 if forward else -1))), beyond) + 1]
     path = path[: np.argmax(np.r_[at_border(path, grid), True])]
     return _smoothed(np.vstack([margin, path]), left=forward)

@@ -15,7 +15,7 @@ def describe(data: Data) -> dict[str, Any]:
     acquisition, kind = acquisition_of(data), kind_of(data)
     grid = None if kind == "channels" else grid_of(data)
     in_mm = grid if grid and grid.unit == "mm" else None
-    facts = {
+    facts: dict[str, Any] = {
         "kind": kind,
         "sizes": {"rows": len(data)} if isinstance(data, pd.DataFrame) else dict(data.sizes),
         "pixel_mm": in_mm and list(in_mm.step),
@@ -28,7 +28,7 @@ def describe(data: Data) -> dict[str, Any]:
         facts |= acquisition.model_dump(mode="json", include={"sampling_mhz", "pitch_mm", "angles_deg", "start_us"})
     if not isinstance(data, pd.DataFrame):
         facts |= {"type": str(data.dtype), "axes": data.attrs.get("stored_axes", list(data.dims))}
-    marks = {mark: True for mark in ("simulated", "restored") if data.attrs.get(mark)}
+    marks: dict[str, Any] = {mark: True for mark in ("simulated", "restored") if data.attrs.get(mark)}
     marks |= {"refused": data.attrs["refused"]} if "refused" in data.attrs else {}
     return facts | marks | {"steps": [step["stage"] for step in history_of(data)]}
 

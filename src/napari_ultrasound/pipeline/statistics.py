@@ -81,7 +81,7 @@ def _compare(means: pd.DataFrame, first: str, second: str) -> Report:
     values = {"n": len(pairs), "dropped_pairs": len(measured) - len(pairs)} | paired_statistics(a, b)
 
     def draw(figure: "Figure") -> None:
-        draw_agreement(*figure.subplots(1, 2), a=a, b=b, names=names, values=values)
+        draw_agreement(figure, a, b, names, values)
 
     return Report(f"Agreement: {names[0]} − {names[1]}", values, draw=draw)
 

@@ -1,10 +1,11 @@
 """A whole ULM study: many blocks, in this process or on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -61,13 +62,14 @@ def run_ulm(
     outcomes = _on_cluster(work, paths, scheduler, running) if scheduler else _here(work, paths, running)
     done: list[Path | str] = []
     with closing(outcomes):
-        preview = None
+        preview: Any = None
+
         for outcome in outcomes:
             done.append(outcome)
             if on_map and isinstance(outcome, Path):
                 density = recipe.run("map", load_block(outcome).corrected)
                 same_grid = preview is not None and preview.shape == density.shape
-                on_map(preview := density.copy(data=density.values + preview.values) if same_grid else density)  # type: ignore[union-attr]
+                on_map(preview := density.copy(data=density.values + preview.values) if same_grid else density)
     if not any(isinstance(outcome, Path) for outcome in done):
         with suppress(OSError):
             folder.rmdir()
@@ -126,7 +128,7 @@ def _attempt(path: Path, progress: Progress = silent, **options: object) -> Path
         return f"{path}: {explain(error)}"
 
 
-def _here(work: Callable[..., Path | str], paths: list[Path], progress: Progress) -> Iterator[Path | str]:
+def _here(work: Callable[..., Path | str], paths: list[Path], progress: Progress) -> Generator[Path | str]:
     for index, path in enumerate(paths):
         progress(index / len(paths))
         yield work(path, part(progress, index, len(paths)))
@@ -134,7 +136,7 @@ def _here(work: Callable[..., Path | str], paths: list[Path], progress: Progress
 
 def _on_cluster(
     work: Callable[..., Path | str], paths: list[Path], address: str, progress: Progress
-) -> Iterator[Path | str]:
+) -> Generator[Path | str]:
     from distributed import Client, KilledWorker
 
     try:

@@ -7,6 +7,7 @@ from typing import Any
 
 import xarray as xr
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from napari import Viewer
 
 from ..data.stage import history_of
@@ -24,8 +25,14 @@ class Batch(Task):
     def __init__(self, napari_viewer: Viewer) -> None:
         summary = "Run a folder of blocks with the settings that made a layer. An interrupted run resumes."
         super().__init__(napari_viewer, summary)
-        self.folder = widgets.FileEdit(mode="d", label="Blocks", tooltip="The folder of recordings.")
-        self.output = widgets.FileEdit(mode="d", label="Results", tooltip="The folder for tables, maps and the report.")
+        self.folder = widgets.FileEdit(
+            mode=FileDialogMode.EXISTING_DIRECTORY, label="Blocks", tooltip="The folder of recordings."
+        )
+        self.output = widgets.FileEdit(
+            mode=FileDialogMode.EXISTING_DIRECTORY,
+            label="Results",
+            tooltip="The folder for tables, maps and the report.",
+        )
         self.example = LayerPicker(
             napari_viewer, "Settings of", lambda layer: kind_of_layer(layer) in ("localizations", "tracks")
         )

@@ -119,7 +119,7 @@ def bring_forward(viewer: Viewer, layer: Layer) -> None:
 def _name_mode(viewer: Viewer) -> None:
     """napari's sliders only count, so the canvas names the pulse mode on show."""
     origins = (layer.metadata.get(KEY) for layer in reversed(viewer.layers) if layer.visible)
-    names = next((origin.labels["pulse"] for origin in origins if origin and "pulse" in origin.labels), [])
+    names: list = next((origin.labels["pulse"] for origin in origins if origin and "pulse" in origin.labels), [])
     index = round(viewer.dims.point[-4]) if viewer.dims.ndim > 3 else -1
     text = viewer.canvas.overlays.text
     if names or text.text in (*MODES, *BASIS):

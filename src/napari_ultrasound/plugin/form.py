@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
@@ -65,7 +66,7 @@ def _editor(name: str, field: FieldInfo) -> widgets.Widget:
     if field.annotation is bool:
         return widgets.CheckBox(value=bool(default), **common)
     if Path in (field.annotation, *get_args(field.annotation)):
-        return widgets.FileEdit(mode="r", **common)
+        return widgets.FileEdit(mode=FileDialogMode.EXISTING_FILE, **common)
     editor = widgets.LineEdit(value=to_text(default), **common)
     editor.native.setPlaceholderText("" if field.is_required() else to_text(default) or "auto")
     editor.native.setCursorPosition(0)

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
@@ -12,7 +13,7 @@ from ..imaging.calibrate import Calibration, calibrate
 from ..io.files import read_all
 from ..pipeline.describe import summarize
 from .display import bring_forward, show
-from .task import Task, Work, chosen_path, rows
+from .task import Task, Work, rows
 
 
 class OpenArray(Task):
@@ -26,7 +27,7 @@ class OpenArray(Task):
         self.axes = widgets.LineEdit(
             label="Axes", tooltip="z and x (or sample and element), and any of time, angle and pulse."
         )
-        self.path.changed.connect(self._list)
+        self.path.changed.connect(self._read)
         self.array.changed.connect(self._suggest)
         self.lay_out(rows(self.path, self.array, self.axes))
 
@@ -53,8 +54,9 @@ class OpenArray(Task):
         stored, dims = self.found[name].attrs.get("stored_axes", []), self.found[name].dims
         return stored if set(stored) == set(dims) else list(dims)
 
-    def _list(self) -> None:
-        if (path := self.path.value) and chosen_path(self.path).exists() and (path.is_file() or path.suffix == ".zarr"):
+    def _read(self) -> None:
+        path = Path(str(self.path.value))
+        if path.is_file() or (path.suffix == ".zarr" and path.is_dir()):
             self.start(lambda progress: read_all(path), self._listed)
 
     def _listed(self, found: dict[str, Any]) -> None:

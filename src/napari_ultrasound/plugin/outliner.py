@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from napari import Viewer
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Points
 
 from ..data.outline import fill_polygon
 from ..data.stack import grid_of, with_values
@@ -20,7 +20,7 @@ from .layers import KEY, from_layer
 #: Each tool's key, and what to do with it.
 TOOLS = {
     "snap": ("S", "Click round the gingiva; the outline follows its edges. Enter starts a new one."),
-    "polygon": ("D", "Click the corners, and double-click to close."),
+    "polygon": ("D", "Click the corners. Enter starts another polygon."),
     "freehand": ("F", "Drag round the gingiva."),
     "brush": ("B", "Paint. [ and ] change the size."),
     "erase": ("E", "Rub out."),
@@ -28,7 +28,7 @@ TOOLS = {
     "junction": ("J", "Click the cementoenamel junction."),
     "crest": ("C", "Click the bone crest."),
 }
-NAPARI_MODES = {"polygon": "polygon", "brush": "paint", "erase": "erase"}
+NAPARI_MODES = {"brush": "paint", "erase": "erase"}
 
 
 class Outliner:
@@ -40,10 +40,10 @@ class Outliner:
         family, stack = family_of(image), from_layer(image)
         self.labels: Labels = find(viewer, family, "gingiva")
         if self.labels is None:
-            empty = with_values(stack, np.zeros(stack.shape, np.uint8), "mask")  # type: ignore[arg-type]
+            empty = with_values(stack, np.zeros(stack.shape, np.uint8), "mask")
             self.labels = show(viewer, empty.assign_attrs(outline="drawn"), family, "gingiva")
             self.labels.colormap, self.labels.opacity = {None: "yellow", 0: "transparent"}, 0.25
-        self.marks = find(viewer, family, "landmarks")
+        self.marks: Points = find(viewer, family, "landmarks")
         if self.marks is None:
             self.marks = viewer.add_points(
                 name=f"{family[1]} landmarks",
@@ -63,7 +63,7 @@ class Outliner:
             event.connect(self._check)
         self.labels.mouse_drag_callbacks.append(self._mouse)
         self.labels.events.mode.connect(self._mode_changed)
-        self.labels.bind_key("Enter", self._finish, overwrite=True)
+        self.labels.bind_key("Enter", lambda _: self.use(self.tool), overwrite=True)
 
     def release(self) -> None:
         for event in self._links:
@@ -90,11 +90,11 @@ class Outliner:
         return tuple(int(np.clip(round(p), 0, size - 1)) for p, size in zip(point, self.labels.data.shape))
 
     def picture(self) -> xr.DataArray:
-        return from_layer(self.image)[self.plane].reset_coords(drop=True)  # type: ignore[union-attr, return-value]
+        return from_layer(self.image)[self.plane].reset_coords(drop=True)
 
     def mask(self) -> xr.DataArray:
         self.align()
-        return from_layer(self.labels)[self.plane].reset_coords(drop=True)  # type: ignore[union-attr, return-value]
+        return from_layer(self.labels)[self.plane].reset_coords(drop=True)
 
     def landmarks(self) -> dict[str, tuple[float, ...]]:
         grid, marks = grid_of(self.mask()), zip(self.marks.features["mark"], self.marks.data)
@@ -109,7 +109,7 @@ class Outliner:
 
     def undo(self) -> None:
         if self.clicks:
-            self._snap(self.clicks[:-1])
+            self._connect(self.clicks[:-1])
         else:
             self.labels.undo()
 
@@ -167,11 +167,6 @@ class Outliner:
     def _mode_changed(self) -> None:
         self.tool = next((tool for tool, mode in NAPARI_MODES.items() if mode == self.labels.mode), "")
 
-    def _finish(self, layer: Labels) -> None:
-        if self.tool == "polygon":
-            layer._overlays["polygon"].add_polygon_to_labels(layer)
-        self.use(self.tool)
-
     def _mouse(self, layer: Labels, event: Any) -> Iterator[None]:
         path, start = [np.array(layer.world_to_data(event.position)[-2:])], np.array(event.pos)
         yield
@@ -187,17 +182,19 @@ class Outliner:
             self.use("freehand")
         elif clicked and self.tool in LANDMARKS:
             self.place(**{self.tool: path[0]})
-        elif clicked and self.tool == "snap":
-            self._snap([*self.clicks, path[0]])
+        elif clicked and self.tool in ("snap", "polygon"):
+            self._connect([*self.clicks, path[0]])
 
-    def _snap(self, clicks: list[np.ndarray]) -> None:
-        had_outline, self.clicks = len(self.clicks) > 2, clicks
+    def _connect(self, clicks: list[np.ndarray]) -> None:
+        """Redraw the shape through the clicks. A polygon adds to the outline, and a snapped one replaces it."""
+        if not self.clicks:
+            self._before = self.labels.data[self.plane] != 0
+        self.clicks, outline = clicks, np.array(clicks)
         self._mark_clicks()
-        if len(clicks) > 2 or had_outline:
+        if self.tool == "snap" and len(clicks) > 2:
             picture = as_shown(self.picture())
-            outline = (
-                snapped(grey_scale(picture).to_unit(picture.values), np.array(clicks))
-                if len(clicks) > 2
-                else np.zeros((0, 2))
+            self.paint(
+                fill_polygon(picture.shape, snapped(grey_scale(picture).to_unit(picture.values), outline)), "drawn"
             )
-            self.paint(fill_polygon(picture.shape, outline), "drawn")
+        else:
+            self.paint(self._before | fill_polygon(self._before.shape, outline))

@@ -92,7 +92,8 @@ class Steps(QWidget):
         self.buttons, self.pages, grid = QButtonGroup(self), QStackedWidget(), QGridLayout()
         grid.setSpacing(2)
         for index, title in enumerate(steps):
-            button = QPushButton(title, checkable=True)
+            button = QPushButton(title)
+            button.setCheckable(True)
             self.buttons.addButton(button, index)
             grid.addWidget(button, *divmod(index, 3))
             page = QScrollArea(widgetResizable=True)

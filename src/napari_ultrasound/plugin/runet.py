@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from napari import Viewer
 from napari.layers import Layer
 
@@ -34,8 +35,12 @@ class RUNet(StageWidget):
         self.side_by_side = widgets.CheckBox(
             value=True, text="Side by side", tooltip="Input, restored, uncertainty and reference."
         )
-        self.folder = widgets.FileEdit(mode="d", label="Or a folder", tooltip="Restore every image in it instead.")
-        self.output = widgets.FileEdit(mode="d", label="Into", tooltip="The folder for the restored images.")
+        self.folder = widgets.FileEdit(
+            mode=FileDialogMode.EXISTING_DIRECTORY, label="Or a folder", tooltip="Restore every image in it instead."
+        )
+        self.output = widgets.FileEdit(
+            mode=FileDialogMode.EXISTING_DIRECTORY, label="Into", tooltip="The folder for the restored images."
+        )
         return [rows(self.reference, self.folder, self.output), self.side_by_side]
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:

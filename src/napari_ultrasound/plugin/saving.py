@@ -5,6 +5,7 @@ from typing import Any
 
 import xarray as xr
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from napari import Viewer
 
 from ..io.files import save
@@ -22,7 +23,9 @@ class Save(Task):
         super().__init__(napari_viewer, summary, "Save")
         self.input = LayerPicker(napari_viewer, "Layer", lambda layer: kind_of_layer(layer) is not None)
         self.path = widgets.FileEdit(
-            mode="w", label="File", tooltip="Without an ending, one is chosen to suit the layer."
+            mode=FileDialogMode.OPTIONAL_FILE,
+            label="File",
+            tooltip="Without an ending, one is chosen to suit the layer.",
         )
         self.lay_out(rows(self.input, self.path))
 

@@ -62,7 +62,8 @@ class StageWidget(Task):
         self._soon = QTimer(self.native, singleShot=True, interval=60)
         self._soon.timeout.connect(lambda: self.attempt(lambda: self.start(*self.prepare())))
         self._sketches: dict[str, Layer] = {}
-        buttons = [row(*self.draw_buttons.values())] if self.draw_buttons else []
+        drawing = list(self.draw_buttons.values())
+        buttons = [row(*drawing[first : first + 2]) for first in range(0, len(drawing), 2)]
         self.lay_out(rows(self.input, *self.others.values()), self.form, *buttons, *self.extras(), below=(self.view,))
         for picker in self.others.values():
             picker.avoid(self.input)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from napari import Viewer
 from pydantic import Field
 
@@ -42,7 +43,9 @@ class Study(OutlineTask):
             napari_viewer, "Outline a folder of images, such as 128/, 64/ and 16/. Edits are saved at once."
         )
         self.folder = widgets.FileEdit(
-            mode="d", label="Folder", tooltip="The study is kept in gingiva-study/ inside it."
+            mode=FileDialogMode.EXISTING_DIRECTORY,
+            label="Folder",
+            tooltip="The study is kept in gingiva-study/ inside it.",
         )
         self.form, self.place, self.view = Form(Sitting), note(), ReportView(self)
         self.specimen = widgets.LineEdit(label="Specimen", tooltip="Images of one specimen are compared.")
@@ -68,7 +71,7 @@ class Study(OutlineTask):
         self.names.changed.connect(self.changed_outline)
         self.lay_out(self.setup, row(*self.buttons.values()), self.work, below=(self.readout, self.view))
         self.study: GingivaStudy | None = None
-        self.cases, self.index = list[Case](), 0
+        self.cases, self.position = list[Case](), 0
         self._record: Record | None = None
         self._family = (uuid.uuid4().hex, "")
 
@@ -94,14 +97,15 @@ class Study(OutlineTask):
         else:
             self.study = None
             self.cancel()
+            self.say("")
         self.setup.visible, self.work.visible = self.study is None, self.study is not None
         self.buttons["Open"].text = "Open" if self.study is None else "Close"
 
     def step(self, by: int) -> None:
         if self.study is None:
             raise InputError("Open a study first.")
-        if 0 <= self.index + by < len(self.cases):
-            self._go(self.index + by)
+        if 0 <= self.position + by < len(self.cases):
+            self._go(self.position + by)
         else:
             self.say("That was the last image." if by > 0 else "This is the first image.")
 
@@ -164,7 +168,7 @@ class Study(OutlineTask):
     def _go(self, index: int) -> None:
         assert self.study
         self._close_image()
-        self.index, case = index, self.cases[index]
+        self.position, case = index, self.cases[index]
         self.place.value = f"Image {index + 1} of {len(self.cases)}" + (
             "" if self.sitting.blinded else f": {case.image}"
         )
@@ -194,7 +198,7 @@ class Study(OutlineTask):
             image = image.assign_coords(record.grid.coords())
         self._family = (
             self._family[0],
-            f"image {self.index + 1}" if self.sitting.blinded else f"{record.specimen} {record.method}",
+            f"image {self.position + 1}" if self.sitting.blinded else f"{record.specimen} {record.method}",
         )
         shown = image.drop_attrs(deep=False) if self.sitting.blinded else image
         outliner = self.attach(show(self.viewer, shown, self._family, ""))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from napari import Viewer
 
 from ..data.stage import Settings
@@ -62,7 +63,10 @@ class Folders(FileTask):
             "Reference": "Files of the same names.",
             "Baseline": "Optional: such as the sparse inputs.",
         }
-        paths = (widgets.FileEdit(mode="d", label=label, tooltip=hint) for label, hint in hints.items())
+        paths = (
+            widgets.FileEdit(mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=hint)
+            for label, hint in hints.items()
+        )
         super().__init__(napari_viewer, "Compare a test set with its references, file by file.", Settings, *paths)
         self.measure = widgets.ComboBox(choices=["image quality", "IoU"], tooltip="What to work out for each pair.")
         self.insert(1, self.measure)

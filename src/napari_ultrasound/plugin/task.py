@@ -111,7 +111,7 @@ class Task(widgets.Container):
         self._show_busy(True)
         handlers = {"returned": lambda result: self._ended(job, lambda: finish(result))}
         handlers["errored"] = lambda error: self._ended(job, lambda: self.fail(error))
-        create_worker(lambda: work(job.progress), _connect=handlers, _ignore_errors=True)
+        create_worker(lambda: work(job.progress), _connect=handlers)
 
     def cancel(self) -> None:
         """The thread stops at its next report of progress, and whatever it gives is dropped."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from matplotlib.figure import Figure
 from napari import Viewer
 
@@ -22,7 +23,10 @@ class Training(Task):
     def __init__(self, viewer: Viewer, summary: str, settings: type[Schedule], *inputs: widgets.Widget) -> None:
         super().__init__(viewer, f"{summary} After Cancel, Train resumes.", "Train")
         self.output = widgets.FileEdit(
-            mode="w", label="Save as", filter="*.safetensors", tooltip="The file for the new weights."
+            mode=FileDialogMode.OPTIONAL_FILE,
+            label="Save as",
+            filter="*.safetensors",
+            tooltip="The file for the new weights.",
         )
         self.form, self.plot = Form(settings, ("compiled", "workers")), Plot(170)
         self.points: list[Point] = []
@@ -36,7 +40,8 @@ class Training(Task):
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
         output, settings, train = chosen_path(self.output), self.form.settings(), self.trainer()
         output = output if output.suffix else output.with_suffix(".safetensors")
-        self.points, self._drawn = points, _ = [], 0
+        points = self.points = []
+        self._drawn = 0
 
         def work(progress: Progress) -> Any:
             return train(output, settings, progress, points.append)
@@ -87,7 +92,9 @@ class TrainOnFolders(Training):
 
     def __init__(self, viewer: Viewer, summary: str, settings: type[Schedule], labels: tuple[str, str]) -> None:
         tooltip = "Files pair up by name. Subfolders, or the names' beginnings, tell specimens apart."
-        self.inputs, self.targets = (widgets.FileEdit(mode="d", label=label, tooltip=tooltip) for label in labels)
+        self.inputs, self.targets = (
+            widgets.FileEdit(mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=tooltip) for label in labels
+        )
         super().__init__(viewer, summary, settings, self.inputs, self.targets)
 
     def trainer(self) -> Callable[..., Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -184,12 +185,12 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
             "other",
         )
     if rng.random() < 0.2:
-        add_wires(scene, rng.integers(1, 8), decibel(rng, -6, 12))
+        add_wires(scene, int(rng.integers(1, 8)), decibel(rng, -6, 12))
 
 
 def add_wires(scene: Scatterers, count: int, level: float) -> None:
     rng = scene.rng
-    points = rng.uniform(*scene.bounds, (count, 2))
+    points = rng.uniform(scene.bounds[0], scene.bounds[1], (count, 2))
     # Resolution phantoms hold rows of wires that are only just apart.
     row = points[0] + np.arange(1, rng.choice([1, 1, 5]))[:, None] * rng.uniform(-5, 5, 2) * scene.wavelength_mm
     points = np.vstack([points, row])
@@ -211,7 +212,7 @@ def add_other(scene: Scatterers, kind: str) -> None:
         ripple(rng, size[1] / rng.uniform(5, 25)),
     )
     patchiness, fading = rng.uniform(0, 0.15 if kind == "cysts" else 0.6), rng.uniform(-0.5, 3) / size[0]
-    discs = [
+    discs: list[tuple[Any, float, float]] = [
         (rng.uniform(low, high), size[1] * rng.uniform(0.03, 0.2), rng.choice([0, 0, 0.3, 2.5]))
         for _ in range(rng.integers(4))
     ]
@@ -235,7 +236,7 @@ def add_other(scene: Scatterers, kind: str) -> None:
     if skin > low[0]:
         scene.surface(np.column_stack([surface_depth(across), across]), decibel(rng, 0, 20), rng.uniform(0.1, 2))
     if kind == "cysts" and rng.random() < 0.85:
-        add_wires(scene, rng.integers(2, 20), decibel(rng, 14, 40))
+        add_wires(scene, int(rng.integers(2, 20)), decibel(rng, 14, 40))
     if kind == "artery":
         (z, x), radius, turn = discs[0][0], discs[0][1], np.linspace(0, 2 * np.pi, 400)
         scene.surface(

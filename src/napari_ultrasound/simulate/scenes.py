@@ -6,12 +6,11 @@ Lengths are in wavelengths or pixels, and speeds per frame, so one scene stands 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from ..imaging.pulses import BASIS, MODES
 from .bubbles import responses
-from .psf import draw, gaussian_psf, plane_wave_psf
-from .vessels import Flow, Vessel, flow, reverse, straight_vessel, vessel_tree
+from .psf import draw, plane_wave_psf
+from .vessels import Flow, Vessel, flow, reverse, vessel_tree
 
 Generator = np.random.Generator
 
@@ -187,54 +186,3 @@ def moving_tissue(rng: Generator, shape: tuple[int, ...], grain: np.ndarray, pix
     return (speckle.astype(np.complex64) - moves[0] * slopes[0] - moves[1] * slopes[1]) * (
         np.cos(turn) - 1j * np.sin(turn)
     )
-
-
-def gaussian_scene(rng: Generator, size: int, frames: int, bubbles: int, as_paper: bool = False) -> Scene:
-    """Envelopes as the SRUSnet paper drew them: Gaussian bubbles, a strip of tissue, white and coloured noise.
-
-    With `as_paper`, pixels are λ/2 at 6.25 MHz and the speeds and noise are the paper's. Otherwise they vary.
-    """
-    sigma = np.array([1.1, 1.5]) if as_paper else np.sort(rng.uniform(0.6, 2.2, 2))[:: rng.choice([1, 1, 1, -1])]
-    variety, tilt = (0.2, 0.3) if as_paper else (rng.uniform(0, 0.3), rng.choice([0, 0.3, 1.5]))
-    reach = np.full(2, int(np.ceil(3.6 * sigma.max() * (1 + variety))))
-    tables = np.array(
-        [
-            gaussian_psf(reach, sigma * (1 + variety * rng.uniform(-1, 1, 2)), tilt * rng.uniform(-1, 1))
-            for _ in range(12)
-        ]
-    )
-    if as_paper or rng.random() < 0.65:
-        pace, vessels = 1 if as_paper or rng.random() < 0.6 else log_uniform(rng, 0.05, 2), []
-        for start, heading in zip(rng.uniform(0, size, (150, 2)), rng.uniform(0, 2 * np.pi, 150)):
-            half = np.array([np.cos(heading), np.sin(heading)]) * size * rng.uniform(0.15, 0.4)
-            vessels.append(straight_vessel(start - half, start + half, pace * rng.uniform(1.02, 3.0)))
-        paths = flow(rng, vessels, bubbles, frames, laminar=False)
-    else:
-        paths = random_flow(rng, size, np.full(2, 0.5), bubbles, frames, log_uniform(rng, 0.05, 3))
-    faintest = 0.5 if as_paper else rng.uniform(0.2, 0.8)
-    heights = rng.uniform(faintest, 1, paths.bubble.max(initial=0) + 1)[paths.bubble] * (
-        1 if as_paper else flicker(rng, paths)
-    )
-    images = np.zeros((frames, size, size), np.complex64)
-    draw(images, tables, paths.points, paths.bubble % len(tables), heights.astype(np.complex64))
-    envelope = images.real
-    if has_tissue := as_paper or rng.random() < 0.75:
-        z, x = np.indices((size, size)) - rng.uniform(0.3, 0.7, (2, 1, 1)) * size
-        turn = rng.uniform(0, np.pi)
-        strip = ndimage.gaussian_filter(
-            (abs(z * np.cos(turn) + x * np.sin(turn)) < size * rng.uniform(0.08, 0.2)) * 1.0,
-            rng.uniform(0, 2),
-        )
-        tissue = (
-            abs(moving_tissue(rng, images.shape, sigma, np.full(2, 0.5)))
-            * strip
-            * (0.25 if as_paper else log_uniform(rng, 0.04, 0.5))
-        )
-        envelope = np.maximum(envelope, tissue.clip(max=1)) if as_paper or rng.random() < 0.75 else envelope + tissue
-    loudness = 1 if as_paper or rng.random() < 0.5 else log_uniform(rng, 0.1, 2)
-    white, coloured = rng.standard_normal((2, *images.shape), np.float32)
-    grain = np.full(2, 1.2 if as_paper else rng.uniform(0.5, 2.5))
-    envelope = envelope + loudness * (0.02 * white + 0.05 * blurred(coloured, grain))
-    if not as_paper:
-        envelope = (envelope, envelope.clip(min=0), abs(envelope), envelope.clip(0, 1))[rng.integers(4)]
-    return Scene(envelope.astype(np.float32), paths.points, heights, 0.054 * loudness, has_tissue)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..simulate.scenes import Scene, gaussian_scene, iq_scene, log_uniform
+from ..simulate.gaussian_scenes import gaussian_scene
+from ..simulate.scenes import Scene, iq_scene, log_uniform
 from ..ulm.clutter import Declutter, filter_block
 from ..ulm.network_input import network_input
 from ..ulm.survey import survey
@@ -32,7 +33,7 @@ def random_example(seed: int, for_paper: bool = False) -> Example:
     envelope = abs(filtered)
     if kind == "envelope":
         return example(scene, envelope, faintest)
-    top = max(np.quantile(envelope, rng.uniform(0.998, 1)), 8 * scene.noise)
+    top = max(float(np.quantile(envelope, rng.uniform(0.998, 1))), 8 * scene.noise)
     if kind == "thresholded":
         floor = max(scene.noise * rng.uniform(1.8, 4), top * rng.uniform(0.02, 0.2))
         envelope = np.where(envelope > floor, envelope - floor * rng.integers(2), 0) / top

@@ -23,7 +23,7 @@ from .user_pairs import outline_pairs, restoration_pairs
 #: Makes one unit of SSIM loss about as steep as the pixel loss.
 SSIM_SCALE = 6.0
 #: Crops take turns, so that the network learns whole fields and parts of them.
-GPU_CROPS, CPU_CROPS = ((512, 512), (384, 320)), ((192, 192),)
+GPU_CROPS, CPU_CROPS = ((512, 512), (384, 320)), ((320, 320), (256, 384))
 
 
 def train_runet(
@@ -115,7 +115,7 @@ def _network(settings: ImageTraining, start: str, new: RUNet) -> RUNet:
 def _simulated(files: list[Path], channels: tuple[int, ...], device: torch.device) -> Source:
     if len(files) < 2:
         raise InputError("At least two phantoms are needed: one to train on and one to validate with.")
-    held = min(max(len(files) // 10, 1), 64)
+    held = min(max(len(files) // 16, 1), 64)
     card = {"trained_on": "simulation", "phantoms": len(files) - held}
     return Source(Library(files, channels, device).draw, list(range(held, len(files))), list(range(held)), card, files)
 

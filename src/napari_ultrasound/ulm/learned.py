@@ -50,7 +50,10 @@ def find(
         windows = torch.from_numpy(contrast).unfold(0, stride + 2 * context, stride).movedim(-1, 1)
         proposals = run_tiled(network, windows, TILE, fwhm.expand(len(windows), 2))
         found = merge(np.ascontiguousarray(proposals.flatten(0, 1)[:count].numpy()))
-        found = found[found[:, 3] >= confidence]
+        inside = (abs(found[:, 1:3] - (np.array(contrast.shape[2:]) - 1) / 2) < np.array(contrast.shape[2:]) / 2).all(
+            axis=1
+        )
+        found = found[inside & (found[:, 3] >= confidence)]
         t, z, x = np.clip(found[:, :3].round().astype(int), 0, np.array([count, *contrast.shape[2:]]) - 1).T
         height = np.hypot(*contrast[t + context, :, z, x].T)
         found[:, 0], found[:, 1:3] = found[:, 0] + start, prepare.to_recording(found[:, 1:3])

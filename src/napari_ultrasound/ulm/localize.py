@@ -16,7 +16,7 @@ from ..data.table import table_attrs, with_attrs
 from ..imaging.bmode import require_linear
 from . import conventional
 from .clutter import Declutter, declutter
-from .refine import refined
+from .refine import refined, unsplit
 from .survey import Survey, survey
 
 #: Values that one thread localizes at a time.
@@ -106,9 +106,10 @@ def _with_network(
 
     network = learned.localizer(settings.preset, settings.weights, settings.device)
     prepare = network_input(frames[run], measured, fwhm)
-    if not settings.along_tracks or settings.preset == "paper":
-        return learned.find(network, frames, run, prepare, settings.min_confidence, progress)
-    table = refined(learned.find(network, frames, run, prepare, settings.min_confidence / 2, progress), fwhm)
+    refining = settings.along_tracks and settings.preset == "default"
+    table = learned.find(network, frames, run, prepare, settings.min_confidence / (2 if refining else 1), progress)
+    table = unsplit(table, fwhm) if measured.clipped else table
+    table = refined(table, fwhm) if refining else table
     return table[table["confidence"] >= settings.min_confidence]
 
 

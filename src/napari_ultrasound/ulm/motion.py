@@ -101,7 +101,7 @@ def correct_motion(
     followed = correlation >= settings.min_correlation
     largest = _largest(field[followed], grid.shape, cell)
     bends = _largest((field - _rigid(shifts))[followed], grid.shape, cell) > NEGLIGIBLE / 2
-    kind = settings.motion
+    kind: str = settings.motion
     if kind == "auto":
         kind = "off" if largest <= NEGLIGIBLE else "non-rigid" if bends else "rigid"
     attrs = table.attrs | {"motion": Trace(probed, shifts * grid.step, correlation, grid.unit)}
@@ -169,7 +169,7 @@ def _all_alike(frames: Any, reference: np.ndarray, probed: np.ndarray) -> bool:
     return bool(overlap.min() >= overlap[probed].min() - margin)
 
 
-def _patches(shape: tuple[int, int], cell: np.ndarray) -> list[tuple[slice, slice]]:
+def _patches(shape: tuple[int, int], cell: np.ndarray) -> list[tuple[slice, ...]]:
     """Up to 4 × 4 overlapping patches, each at least a dozen resolution cells wide."""
     along = []
     for size, pixels in zip(shape, cell):

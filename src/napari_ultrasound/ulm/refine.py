@@ -3,17 +3,18 @@
 import numpy as np
 import pandas as pd
 
+from .conventional import close_pairs
 from .linking import label_tracks
 from .smoothing import Paths
 
 #: The RMS accelerations that are tried for each track, in PSF widths a frame squared.
-ACCELERATIONS = np.geomspace(0.0004, 0.3, 7)
+ACCELERATIONS = np.geomspace(0.0001, 0.3, 8)
 #: The network sees neighbouring frames, so its errors last for a few: this many count as one.
 CORRELATED_FRAMES = 3.0
 #: Lying inside a track multiplies a detection's odds by this.
 TRACK_ODDS = 2.5
 #: Smoothing never removes the part of the error that a bubble carries along, such as its own odd shape.
-LASTING_VARIANCE = 0.4
+LASTING_VARIANCE = 0.3
 
 
 def refined(table: pd.DataFrame, fwhm: np.ndarray) -> pd.DataFrame:
@@ -34,7 +35,7 @@ def refined(table: pd.DataFrame, fwhm: np.ndarray) -> pd.DataFrame:
     # The leverage of a smoothing spline, which is larger at its ends.
     leverage = (weights[rows] * ACCELERATIONS[best[agrees], None] ** 2) ** 0.25 / 8**0.5
     inside = ~(paths.first | paths.last)[rows]
-    share = LASTING_VARIANCE + CORRELATED_FRAMES * leverage * np.where(inside, 1, 3)[:, None]
+    share = LASTING_VARIANCE + 0.8 * CORRELATED_FRAMES * leverage * np.where(inside, 1, 3)[:, None]
     points[members], sigma[members] = smooth[agrees], sigma[members] * np.sqrt(np.minimum(share, 1))
     likely = confidence[members[inside]]
     confidence[members[inside]] = TRACK_ODDS * likely / (1 + (TRACK_ODDS - 1) * likely)
@@ -44,6 +45,18 @@ def refined(table: pd.DataFrame, fwhm: np.ndarray) -> pd.DataFrame:
         confidence,
     )
     return table
+
+
+def unsplit(table: pd.DataFrame, fwhm: np.ndarray) -> pd.DataFrame:
+    """Join detections within a PSF's width. Clipping distorts a bubble's shape too much to tell one from two."""
+    table = table.sort_values("confidence", ascending=False, ignore_index=True)
+    rows, weight = table[["frame", "z", "x"]].to_numpy(copy=True), table["confidence"].to_numpy(copy=True)
+    for surer, other in sorted(close_pairs(rows, fwhm).tolist()):
+        if weight[surer] and weight[other]:
+            rows[surer, 1:] += (rows[other, 1:] - rows[surer, 1:]) * weight[other] / (weight[surer] + weight[other])
+            weight[surer], weight[other] = weight[surer] + weight[other], 0
+    table[["z", "x"]], table["confidence"] = rows[:, 1:], weight.clip(max=1)
+    return table[weight > 0].sort_values("frame", kind="stable")
 
 
 def _smoothed(

@@ -25,6 +25,8 @@ class Survey:
     noise: np.ndarray
     #: The (z, x) full width at half maximum of a bubble, in pixels.
     fwhm: tuple[float, float]
+    #: Whether a threshold or a display's black level has cut off the faint values.
+    clipped: bool
 
     def contrast(self, frames: np.ndarray) -> np.ndarray:
         """The envelope in units of the noise."""
@@ -46,7 +48,8 @@ def survey(frames: Any) -> Survey:
     loaded = load(frames[np.linspace(0, len(frames) - 1, count).astype(int)])
     sample = envelope(loaded)
     offset, noise = _noise(sample, rayleigh=loaded.dtype.kind == "c")
-    return Survey(offset, noise, _bubble_size(np.maximum(sample - offset, 0) / noise))
+    clipped = bool(np.mean(sample == sample.min()) > 0.5)
+    return Survey(offset, noise, _bubble_size(np.maximum(sample - offset, 0) / noise), clipped)
 
 
 def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -56,9 +59,9 @@ def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:
     levels = _profile(sample, live)
     offset, noise = np.zeros_like(levels[1]), levels[1] / RAYLEIGH[1]
     if not rayleigh:
-        # Where most values are cut off, what remains is bubbles rather than noise.
+        # Noise that is clipped at its foot is measured higher up, unless a threshold has taken it all.
         cut_off = np.sum(sample[:, live] == sample.min()) / max(live.sum() * len(sample), 1)
-        low = 2 if 0.1 < cut_off < 0.7 else 0
+        low = 2 if cut_off > 0.1 and np.mean(levels[1] > sample.min()) > 0.8 else 0
         noise = (levels[low + 1] - levels[low]) / (RAYLEIGH[low + 1] - RAYLEIGH[low])
         offset = levels[low + 1] - noise * RAYLEIGH[low + 1]
     # However low the noise, grating lobes stand 25 to 30 dB below the bright bubbles. Thresholded or

@@ -83,6 +83,9 @@ def tissue_components(spectrum: Spectrum) -> int:
     # Tissue that moves far spreads over many equal components. So do slow bubbles, but they are sparse.
     if last_steep > first_flat and _fill(spectrum, first_flat, last_steep) > 0.3:
         return min(last_steep, count - 1)
+    # A few slow bubbles make a low, sparse head on the curve, which is not tissue either.
+    if first_flat and levels[min(first_flat, count - 1)] > -12 and _fill(spectrum, 0, first_flat) < 0.3:
+        return 0
     return min(first_flat, count - 1)
 
 

@@ -74,7 +74,8 @@ def vessel_profile(
     def draw(figure: "Figure") -> None:
         above, below = figure.subplots(2, sharex=True)
         above.plot(distances, density)
-        above.hlines([density.max() / 2] * bool(walls), *walls or (0, 0), "C1")
+        if walls:
+            above.plot(walls, [density.max() / 2] * 2)
         above.set_ylabel(f"Tracks/{unit}")
         below.plot(distances, mean_velocity)
         below.set(xlabel=f"Along the line ({unit})", ylabel=per.replace("_", "/"))

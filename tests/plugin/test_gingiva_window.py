@@ -1,0 +1,173 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from phantoms import slab
+from qtpy.QtCore import Qt
+
+import napari_ultrasound as us
+from napari_ultrasound.plugin import tables, widgets
+from napari_ultrasound.plugin.gingiva import Gingiva
+from napari_ultrasound.plugin.layers import from_layer
+from napari_ultrasound.plugin.measuring import IoU, Thickness
+from napari_ultrasound.plugin.runet import RUNet
+from napari_ultrasound.plugin.study import Study
+
+
+def corners(top, left, bottom, right):
+    return [(top, left), (top, right), (bottom, right), (bottom, left)]
+
+
+def area(outliner):
+    return float((outliner.mask() > 0).sum() * np.prod(us.grid_of(outliner.mask()).step))
+
+
+def test_iou_of_drawn_shapes_on_scaled_and_shifted_layers_follows_the_mouse(window, sample_data):
+    window.open(sample_data / "teeth/128/tooth.tif")
+    first = window.viewer.add_shapes(scale=(0.3, 0.07), translate=(2, -1), units=("mm", "mm"))
+    first.mode = "add_rectangle"
+    window.drag((4, -3), (6, 0), (8, 1))
+    second = window.viewer.add_shapes()
+    second.mode = "add_ellipse"
+    window.drag((4, -3), (6, 0), (8, 1))
+    widget = window.run(IoU)
+    assert widget.view.report["iou"] == pytest.approx(np.pi / 4, abs=0.005)
+    assert window.viewer.layers.selection.active is second
+    second.mode = "add_rectangle"
+    window.drag((4, 1.5), (6, 2), (8, 3.5))
+    window.settle(widget)
+    assert widget.view.report["iou"] == pytest.approx(4 * np.pi / 24, abs=0.005)
+
+
+def test_each_tool_draws_and_undoes(window, sample_data):
+    window.open(sample_data / "teeth/128/tooth.tif")
+    widget = window.panel.open(Gingiva)
+    widget.tool_buttons["polygon"].native.click()
+    window.click(*corners(5, -2, 6.2, 3))
+    window.key(Qt.Key.Key_Return)
+    assert area(widget.outliner) == pytest.approx(6, rel=0.02)
+    window.key("g")
+    window.click((6.2, -2))
+    window.key("c")
+    window.click((6.2, 1))
+    window.settle(widget)
+    values = dict(line.split(": ") for line in widget.readout.value.splitlines())
+    assert [float(values["thickness_mm"]), float(values["margin_to_crest_mm"])] == pytest.approx([1.2, 3], abs=0.03)
+    window.key("f")
+    window.drag(*corners(8, -2, 9, 0))
+    assert area(widget.outliner) == pytest.approx(8, rel=0.02)
+    window.key("b")
+    window.drag((3, 0), (3, 1))
+    assert area(widget.outliner) > 8.1
+    for expected in (8, 6, 3, 0):
+        widget.action_buttons["Undo"].native.click()
+        assert area(widget.outliner) == pytest.approx(expected, rel=0.02)
+
+
+def test_an_imagej_roi_lands_on_a_calibrated_image(window, sample_data, tmp_path):
+    mask = us.segment(us.read(sample_data / "teeth/128/tooth.tif"))
+    us.save(mask, tmp_path / "a.zip")
+    window.open(sample_data / "teeth/128/tooth.tif")
+    widget = window.panel.open(Gingiva)
+    widget.import_outline(tmp_path / "a.zip")
+    np.testing.assert_array_equal(widget.outliner.mask() > 0, mask > 0)
+    assert mask.any()
+
+
+def test_the_thickness_construction_can_be_dragged(window, tmp_path):
+    mask, margin = slab(lambda along: 0.5 + 0.3 * along)
+    us.save(mask, tmp_path / "a.tif")
+    window.open(tmp_path / "a.tif")
+    widget = window.panel.open(Thickness)
+    widget.draw_buttons["margin"].native.click()
+    window.click(margin)
+    window.settle(widget)
+    assert widget.view.report["thickness_mm"] == pytest.approx(1.1, abs=0.02)
+    construction = window.viewer.layers.selection.active = window.viewer.layers["a construction"]
+    construction.mode, construction.selected_data = "direct", {1}
+    window.drag(top := construction.data[1][1], top - (0.2, 0), top - (0.5, 0))
+    window.settle(widget)
+    assert widget.view.report["thickness_mm"] == pytest.approx(1.6, abs=0.04)
+    assert widget.view.report["placed_by_hand"]
+
+
+def test_runet_shows_input_result_uncertainty_and_reference(window, sample_data):
+    for channels in (128, 16):
+        window.open(sample_data / f"teeth/{channels}/tooth.tif").name = f"tooth {channels}"
+    window.run(RUNet)
+    names = [layer.name for layer in window.viewer.layers if layer.visible]
+    assert names == ["tooth 16", "tooth 16 restored", "tooth 16 restored uncertainty", "tooth 128"]
+    assert window.viewer.canvas.grid.enabled
+    quality = window.panel.open(widgets.ImageQuality)
+    quality.others["reference"].value = window.viewer.layers["tooth 128"]
+    assert window.press(quality).view.report["restored"]
+    assert window.press(window.panel.open(Gingiva)).outliner.mask().attrs["restored"]
+
+
+@pytest.fixture
+def study(window, sample_data, tmp_path):
+    shutil.copytree(sample_data / "teeth", tmp_path / "teeth")
+    widget = window.panel.open(Study)
+    widget.folder.value = tmp_path / "teeth"
+    widget.form.fill(examiner="P")
+    return widget
+
+
+def clicks_round(mask):
+    """Eight points round a gingiva that runs out of one side of the image."""
+    values, grid = mask.values > 0, us.grid_of(mask)
+    columns = np.flatnonzero(values.any(axis=0))
+    free, cut = (columns[0], columns[-1]) if columns[0] else (columns[-1], 0)
+    places = [(0, -1), (0.06, 0), (0.25, 0), (0.6, 0), (1, 0), (1, -1), (0.7, -1), (0.35, -1)]
+    at = [(int(free + share * (cut - free)), side) for share, side in places]
+    return grid.to_world(np.array([(np.flatnonzero(values[:, x])[side], x) for x, side in at]))
+
+
+def test_the_paper_s_experiment(window, study, tmp_path):
+    window.press(study, study.buttons["Open"])
+    window.click(*clicks_round(us.segment(study.outliner.picture())))
+    for correct in (True, False):
+        window.key("n")
+        window.settle(study)
+        window.key("a")
+        window.settle(study)
+        if correct:
+            window.drag((3, 0), (3, 0.1))
+    window.press(study, study.buttons["Results"])
+    table = pd.read_csv(tmp_path / "teeth/gingiva-study/results.csv").set_index("method")
+    assert table["outline"].to_dict() == {"128": "drawn", "16 restored": "corrected", "64 restored": "proposed"}
+    assert table["restored"].tolist() == [False, True, True]
+    assert table.loc["64 restored", "iou"] > 0.88
+    assert table.loc["16 restored", "iou"] > 0.75
+    assert np.ptp(table["thickness_mm"]) < 0.2
+    assert (tmp_path / "teeth/gingiva-study/results.html").read_text().count("data:image/png") >= 2
+
+
+def test_a_blinded_study_hides_names_and_reopens_with_nothing_lost(window, study, tmp_path):
+    study.form.fill(blinded=True, restore=False)
+    window.press(study, study.buttons["Open"])
+    study.use("freehand")
+    window.drag(*corners(5, -2, 6.2, 3))
+    study.use("margin")
+    window.click((6.2, -2))
+    # Read back without closing anything, as after a crash.
+    (record,) = us.GingivaStudy(tmp_path / "teeth").records()
+    assert us.GingivaStudy(tmp_path / "teeth").results().table["thickness_mm"].item() == pytest.approx(1.2, abs=0.03)
+    window.settle(study)
+    shown = " ".join([*(layer.name for layer in window.viewer.layers), study.place.value, study.readout.value])
+    assert not any(word in shown for word in ("tooth", record.method, "thickness"))
+    window.press(study, study.buttons["Results"], fails="blinded")
+    for button in ("Open", "Open", "Back (V)"):
+        window.press(study, study.buttons[button])
+    np.testing.assert_array_equal(from_layer(study.outliner.labels) > 0, record.mask() > 0)
+    assert study.outliner.landmarks()["margin"] == pytest.approx(record.landmarks["margin"])
+
+
+def test_statistics_are_plotted_and_exported(window, tmp_path):
+    (tmp_path / "a.csv").write_text("a;b\n1,1;1,0\n2,0;2,3\n1,5;1,6\n")
+    window.panel.open(tables.Statistics).paths[0].value = tmp_path / "a.csv"
+    widget = window.run(tables.Statistics, a="a", b="b")
+    assert "bias: -0.1\n" in widget.view.values.value
+    widget.view.export(tmp_path / "a.svg")
+    assert "Bland-Altman" in (tmp_path / "a.svg").read_text()

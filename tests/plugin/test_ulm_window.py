@@ -1,0 +1,208 @@
+import threading
+
+import numpy as np
+import pytest
+import xarray as xr
+from matplotlib.backend_bases import MouseEvent
+from npe2 import PluginManifest
+from phantoms import brightest
+
+import napari_ultrasound as us
+from napari_ultrasound.plugin import widgets
+from napari_ultrasound.plugin.batch import Batch
+from napari_ultrasound.plugin.calibration import Calibration
+from napari_ultrasound.plugin.contributions import get_reader
+from napari_ultrasound.plugin.declutter import Declutter
+from napari_ultrasound.plugin.layers import from_layer
+from napari_ultrasound.plugin.open_array import OpenArray
+from napari_ultrasound.plugin.saving import Save
+from napari_ultrasound.plugin.training import TrainSRUSnet
+
+
+def active(window):
+    return from_layer(window.viewer.layers.selection.active)
+
+
+def test_every_widget_opens_alone_fits_the_dock_and_says_what_it_lacks(window):
+    for contribution in PluginManifest.from_distribution("napari-ultrasound").contributions.widgets[1:]:
+        dock, widget = window.viewer.window.add_plugin_dock_widget("napari-ultrasound", contribution.display_name)
+        widget.run_button.native.click()
+        assert widget.status.value and "Error" not in widget.status.value, contribution.display_name
+        assert widget.native.minimumSizeHint().width() <= 360, contribution.display_name
+        window.viewer.window.remove_dock_widget(dock)
+
+
+def test_next_leads_from_four_pulses_to_a_composite_map(window):
+    window.viewer.open_sample("napari-ultrasound", "four-pulses")
+    steps = window.panel.jobs["Map"]
+    for _ in range(5):
+        steps.next_button.click()
+        if isinstance(steps.current, widgets.Localization):
+            steps.current.form.fill(method="gaussian")
+        window.press(steps.current)
+    once = active(window)
+    window.run(widgets.DensityMap, composite="summed")
+    assert active(window).sum() > 3 * once.sum() > 3000
+    assert window.viewer.layers.selection.active.colorbar.visible and window.viewer.canvas.overlays.scale_bar.visible
+    picture = window.viewer.screenshot(flash=False).astype(int)
+    assert (picture[..., 0] > picture[..., 2] + 100).sum() > 500
+
+
+def test_widgets_give_python_s_result_and_reruns_update(window, sample_data, found, tmp_path):
+    window.open(sample_data / "bubbles.mat")
+    for cutoff in (7, None):
+        window.run(Declutter, cutoff=cutoff)
+        window.run(widgets.Localization, method="gaussian")
+        window.run(widgets.DensityMap)
+    assert len(window.viewer.layers) == 4
+    xr.testing.assert_allclose(active(window), us.density_map(found))
+    saver = window.panel.open(Save)
+    saver.path.value = tmp_path / "map"
+    window.press(saver)
+    assert us.read(tmp_path / "map.ome.tif").sum() == len(found)
+    window.press(window.viewer.window.add_plugin_dock_widget("napari-ultrasound", "SRUSnet")[1])
+    assert window.run(widgets.Evaluation).view.report["precision"] > 0.7
+    assert "bubbles hits and misses" in window.viewer.layers
+
+
+def test_a_layer_s_current_scale_is_honoured(window, sample_data, found):
+    layer = window.open(sample_data / "bubbles.mat")
+    layer.scale, layer.translate = (0.01, 0.2464, 0.1232), (0, 0, layer.translate[2])
+    window.run(Declutter)
+    window.run(widgets.Localization, method="gaussian")
+    np.testing.assert_allclose(active(window)["z_mm"], 2 * (found["z_mm"] - 8), atol=1e-6)
+    assert us.frame_rate_of(active(window)) == 100
+
+
+def test_dragging_a_cutoff_previews_the_frame(window, sample_data, recording):
+    window.open(sample_data / "bubbles.mat")
+    widget = window.panel.open(Declutter)
+    window.press(widget, widget.plot_button)
+    canvas, axes = widget.plot.canvas, widget.plot.figure.axes[0]
+    for name, component in (("button_press_event", 2.5), ("motion_notify_event", 9.5), ("button_release_event", 9.5)):
+        canvas.callbacks.process(name, MouseEvent(name, canvas, *axes.transData.transform((component, -30)), 1))
+    assert widget.settings().cutoff == 9
+    frame = us.declutter(recording, us.Declutter(cutoff=9))[window.viewer.dims.current_step[0]]
+    np.testing.assert_allclose(active(window), frame, atol=0.05)
+
+
+def test_calibrating_and_naming_axes(window, tmp_path):
+    np.save(tmp_path / "a.npy", np.random.default_rng(0).random((6, 7, 8)))
+    layer = window.open(tmp_path / "a.npy")
+    assert "uncalibrated" in window.panel.open(Calibration).status.value
+    window.run(Calibration, pixel_z_mm="0,1", fails="decimal point")
+    window.run(Calibration, pixel_z_mm=0.00002, pixel_x_mm=0.2, frame_rate_hz=50, axes="z, x, time")
+    assert (layer.data.shape, tuple(layer.scale), str(layer.units[-1])) == ((8, 6, 7), (0.02, 2e-5, 0.2), "millimeter")
+    picker = window.panel.open(OpenArray)
+    picker.path.value = tmp_path / "a.npy"
+    window.settle(picker)
+    picker.axes.value = "x, time, z"
+    window.press(picker)
+    assert active(window).shape == (7, 8, 6)
+
+
+def test_work_can_be_cancelled_and_survives_its_layer_being_deleted(window, sample_data):
+    layer = window.open(sample_data / "bubbles.mat")
+    widget, stopped = window.panel.open(Declutter), threading.Event()
+
+    def endless(progress):
+        try:
+            while not stopped.wait(0.01):
+                progress(0.5)
+        finally:
+            stopped.set()
+
+    widget.start(endless, pytest.fail)
+    window.qtbot.waitUntil(lambda: widget.bar.value == 50)
+    window.press(widget, widget.cancel_button)
+    assert stopped.wait(30) and widget.status.value == "Cancelled."
+    widget.run_button.native.click()
+    window.viewer.layers.remove(layer)
+    window.settle(widget)
+    assert [layer.name for layer in window.viewer.layers] == ["bubbles decluttered"]
+
+
+def test_flow_steps_and_napari_s_own_save_and_open(window, sample_data, tmp_path):
+    window.open(sample_data / "bubbles.mat")
+    window.run(Declutter)
+    window.run(widgets.Localization, method="gaussian")
+    for kind in (
+        widgets.MotionCorrection,
+        widgets.Tracking,
+        widgets.FlowMaps,
+        widgets.Resolution,
+        widgets.Saturation,
+        widgets.Figure,
+    ):
+        window.run(kind)
+    vessel = window.panel.open(widgets.VesselProfile)
+    vessel.draw_buttons["line"].native.click()
+    window.drag((16.5, 0), (16.5, 2), (16.5, 4.8))
+    window.settle(vessel)
+    assert vessel.view.report["crossings"] > 0
+    for index, layer in enumerate(list(window.viewer.layers)):
+        data, path = (
+            from_layer(layer, window.viewer),
+            tmp_path / f"{index}{'.zarr' if layer._type_string == 'image' else '.csv'}",
+        )
+        layer.save(str(path), plugin="napari-ultrasound")
+        again = window.open(path)
+        assert type(again) is type(layer)
+        assert us.history_of(from_layer(again)) == us.history_of(data)
+        np.testing.assert_allclose(again.extent.world[:, -2:], layer.extent.world[:, -2:], atol=1e-5)
+        if isinstance(data, xr.DataArray):
+            xr.testing.assert_allclose(from_layer(again), data)
+        else:
+            np.testing.assert_allclose(
+                from_layer(again).select_dtypes("number"), data.select_dtypes("number"), atol=1e-5
+            )
+
+
+def test_finding_nothing_gives_empty_layers(window, sample_data):
+    window.open(sample_data / "bubbles.mat")
+    window.run(Declutter)
+    window.run(widgets.Localization, method="gaussian", threshold_db=70)
+    for kind in (widgets.DensityMap, widgets.Tracking, widgets.FlowMaps):
+        window.run(kind)
+    assert active(window).isnull().all()
+
+
+def test_batch_uses_the_settings_tried_in_the_widgets(window, recording, tmp_path):
+    for number in (1, 2):
+        us.save(recording, tmp_path / f"in/{number}.zarr")
+    window.open(tmp_path / "in/1.zarr")
+    window.run(Declutter, cutoff=9)
+    window.run(widgets.Localization, method="radial")
+    count, batch = len(active(window)), window.panel.open(Batch)
+    batch.folder.value, batch.output.value = tmp_path / "in", tmp_path / "out"
+    window.press(batch)
+    assert active(window).sum() == 2 * count
+
+
+def test_training_draws_its_curves(window, sample_data, tmp_path):
+    window.open(sample_data / "bubbles.mat")
+    window.panel.open(TrainSRUSnet).output.value = tmp_path / "mine"
+    widget = window.run(TrainSRUSnet, steps=2, batch=2)
+    assert len(widget.plot.figure.axes[0].lines[1].get_xdata()) == 3
+    assert (tmp_path / "mine.safetensors").exists()
+
+
+def test_only_our_files_are_claimed(tmp_path, sample_data):
+    (tmp_path / "a.csv").write_text("index,axis-0,axis-1\n0,1,2\n")
+    np.save(tmp_path / "a.npy", np.ones((5, 5)))
+    assert [
+        bool(get_reader(str(p))) for p in (tmp_path / "a.csv", tmp_path / "a.npy", sample_data / "bubbles.mat")
+    ] == [False, False, True]
+
+
+def test_real_files(window, shared):
+    window.open(shared / "outside/channel/wires.mat")
+    window.run(widgets.Compounding, fails="centre frequency")
+    window.run(Calibration, frequency_mhz=5)
+    window.run(widgets.Compounding)
+    assert brightest(active(window).sel(z=slice(41, 44))) == pytest.approx((42.25, 1.9), abs=0.2)
+    window.viewer.layers.clear()
+    window.open(shared / "outside/contrast/rat_kidney.mat")
+    for kind in (Declutter, widgets.Localization, widgets.DensityMap):
+        window.run(kind)
+    assert active(window).sum() > 5000

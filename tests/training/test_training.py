@@ -1,0 +1,135 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from skimage.metrics import structural_similarity
+
+import napari_ultrasound as us
+from napari_ultrasound.networks.store import read_weights
+from napari_ultrasound.training import losses
+from napari_ultrasound.training.bubble_examples import random_example
+from napari_ultrasound.training.imitation import imitate
+from napari_ultrasound.training.user_pairs import specimen_of
+
+SMALL = {"from_scratch": True, "width": 16, "depth": 2, "batch": 2}
+
+
+@pytest.fixture
+def pairs(sample_data, tmp_path):
+    for channels in ("128", "64"):
+        image = us.read(sample_data / f"teeth/{channels}/tooth.tif")
+        for tooth in range(3):
+            for view in range(2):
+                us.save(
+                    image[200 + 20 * view : 400, 100 * tooth :][:, :192],
+                    tmp_path / channels / f"tooth{tooth}_{view}.tif",
+                )
+    return tmp_path / "64", tmp_path / "128"
+
+
+def test_runet_learns_and_resumes_after_a_cancel(pairs, tmp_path):
+    output, settings, points = tmp_path / "a.safetensors", us.RUNetTraining(steps=60, **SMALL), []
+
+    def cancel_halfway(fraction):
+        if fraction >= 0.5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        us.train_runet(*pairs, output, settings, cancel_halfway)
+    assert not output.exists()
+    with pytest.raises(us.InputError, match="other data or settings"):
+        us.train_runet(*pairs, output, us.RUNetTraining(steps=61, **SMALL))
+    fractions = []
+    report = us.train_runet(*pairs, output, settings, fractions.append, points.append)
+    assert min(fraction for fraction in fractions if fraction) == 0.5
+    assert (points[0].step, points[-1].step) == (0, 60)
+    assert report["best_validation_loss"] == min(point.validation for point in points) < points[0].validation - 0.3
+    assert not set(report["training_specimens"]) & set(report["validation_specimens"])
+    assert us.restore(us.read(pairs[0] / "tooth0_0.tif"), us.Restoration(weights=output)).attrs["restored"]
+    assert not output.with_suffix(".checkpoint").exists()
+
+
+def test_mismatched_pairs_are_named(pairs, tmp_path):
+    us.save(us.read(pairs[0] / "tooth1_0.tif")[:50], pairs[0] / "tooth1_1.tif")
+    with pytest.raises(us.InputError, match=r"tooth1_1\.tif differ"):
+        us.train_runet(*pairs, tmp_path / "a.safetensors")
+
+
+def test_pairs_are_made_from_dense_channel_data(sample_data, tmp_path, cli):
+    (tmp_path / "in").mkdir()
+    for name in ("phantom1.mat", "phantom2.mat"):
+        shutil.copy(sample_data / "wires.mat", tmp_path / "in" / name)
+    cli(
+        "train",
+        "runet",
+        tmp_path / "in",
+        "-o",
+        tmp_path / "a.safetensors",
+        "--channels",
+        32,
+        "--steps",
+        2,
+        "--batch",
+        2,
+    )
+    assert read_weights(tmp_path / "a.safetensors").config["channels"] == 32
+
+
+def test_the_gingiva_network_is_tuned_on_outlines(pairs, tmp_path, cli):
+    for path in pairs[1].iterdir():
+        us.save((us.read(path) > 90).rename("mask"), tmp_path / "masks" / path.with_suffix(".png").name)
+    output = cli(
+        "train", "gingiva", pairs[1], tmp_path / "masks", "-o", tmp_path / "a.safetensors", "--steps", 6, "--batch", 2
+    )
+    values = dict(line.split(": ") for line in output.splitlines())
+    assert float(values["best_validation_loss"]) < float(values["first_validation_loss"])
+
+
+@pytest.mark.parametrize(
+    ("name", "specimen"), [("tooth12_frame3", "tooth12"), ("jaw-b/img_4", "jaw-b"), ("molar_left", "molar")]
+)
+def test_specimens_are_read_from_names(name, specimen):
+    assert specimen_of(name, us.ImageTraining().specimen_pattern) == specimen
+
+
+def test_ssim_loss_equals_scikit_image_s():
+    a, b = np.random.default_rng(0).random((2, 30, 40), np.float32)
+    expected = structural_similarity(a, a * b, data_range=1, gaussian_weights=True, use_sample_covariance=False)
+    assert losses.ssim(*(torch.tensor(x)[None, None] for x in (a, a * b))).item() == pytest.approx(expected, abs=1e-4)
+
+
+def test_perceptual_loss_minds_lost_texture_more_than_a_shift_in_brightness():
+    try:
+        loss = losses.Perceptual()
+    except us.InputError as error:
+        pytest.skip(str(error))
+    image = torch.rand(1, 1, 48, 48, generator=torch.Generator().manual_seed(0))
+    assert loss(image, image) == 0
+    assert loss(torch.full_like(image, 0.5), image) > 2 * loss(image + 0.29, image)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_examples_are_seeded_and_labelled_where_they_are_bright(seed):
+    example = random_example(seed)
+    np.testing.assert_array_equal(example["truth"], random_example(seed)["truth"])
+    envelope, (time, _) = (
+        np.hypot(*example["frames"].astype(float).swapaxes(0, 1)),
+        np.nonzero(np.isfinite(example["truth"][..., 0])),
+    )
+    z, x = example["truth"][np.isfinite(example["truth"][..., 0])].round().astype(int).T
+    assert not len(time) or envelope[time, z, x].mean() > 1.5 * envelope.mean()
+
+
+def test_an_imitation_has_the_recording_s_psf(recording, found):
+    imitation = imitate(recording, for_paper=False)
+    table = abs(imitation.psfs[0])
+    widths = [(profile > 0.5).sum() / 8 for profile in (table.max(axis=1), table.max(axis=0))]
+    assert widths == pytest.approx(found.attrs["psf_px"], rel=0.25)
+    assert np.isfinite(imitation.example(1)["frames"]).all()
+
+
+def test_srusnet_adapts_to_a_recording(sample_data, recording, truth, tmp_path, cli):
+    cli("train", "srusnet", sample_data / "bubbles.mat", "-o", tmp_path / "a.safetensors", "--steps", 4, "--batch", 2)
+    found = us.localize(us.declutter(recording), us.Localization(weights=tmp_path / "a.safetensors"))
+    assert us.evaluate(found, truth=truth)["jaccard"] > 0.8
