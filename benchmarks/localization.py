@@ -80,8 +80,9 @@ def other_probes():
         learned, fitted = us.localize(bubbles), us.localize(bubbles, us.Localization(method="gaussian"))
         ours, peer = quarter(learned, truth), tuned_ulmtools(bubbles, truth, fitted.attrs)
         print(
-            f"{frequency} MHz, pixels {pixel} λ: SRUSnet {ours:.3f}, Gaussian {quarter(fitted, truth):.3f}, tuned ulmtools "
-            f"{peer:.3f}; share of its errors {(1 - ours) / (1 - peer):.2f}; coverage {coverage(learned, truth):.3f}"
+            f"{frequency} MHz, pixels {pixel} λ: SRUSnet {ours:.3f}, Gaussian {quarter(fitted, truth):.3f}, "
+            f"tuned ulmtools {peer:.3f}; share of its errors {(1 - ours) / (1 - peer):.2f}; "
+            f"coverage {coverage(learned, truth):.3f}"
         )
 
 
@@ -95,7 +96,8 @@ def kidney():
     near = KDTree(learned).query_ball_point(clear, 2, return_length=True)
     blank = (ndimage.maximum_filter(frames.values, (1, 3, 3))[at[1]] == 0).sum()
     print(
-        f"kidney: of {len(clear)} clear, isolated bubbles, {np.mean(near > 0):.1%} found, {np.mean(near == 1):.1%} once; {blank} in blank regions"
+        f"kidney: of {len(clear)} clear, isolated bubbles, {np.mean(near > 0):.1%} found, "
+        f"{np.mean(near == 1):.1%} once; {blank} in blank regions"
     )
 
 

@@ -68,7 +68,8 @@ def restoration():
         print(
             f"{channels} channels: {scores([(r, t[0][128]) for r, t in zip(results, teeth)])}; surface FWHM "
             f"{np.median(widths):.2f} of the dense image's; error in the most doubted tenth "
-            f"{np.mean(ratios['tissue']):.2f} times the other tissue's, {np.mean(ratios['image']):.2f} times all the rest's"
+            f"{np.mean(ratios['tissue']):.2f} times the other tissue's, "
+            f"{np.mean(ratios['image']):.2f} times all the rest's"
         )
 
 
@@ -121,7 +122,8 @@ def wires():
             10 * np.log10((10 ** (image / 10)).where(lobes).mean().item()) for image in (images[channels], result)
         )
         print(
-            f"wires, {channels} channels: off by at most {max(off):.2f} mm; {added} added; lobes fall by {before - after:.1f} dB"
+            f"wires, {channels} channels: off by at most {max(off):.2f} mm; {added} added; "
+            f"lobes fall by {before - after:.1f} dB"
         )
 
 

@@ -1,4 +1,4 @@
-"""The conventional chain beside NumPy and ulmtools, resolution under breathing, and growth with the number of blocks."""
+"""The conventional chain beside NumPy and ulmtools, resolution under breathing, and growth over blocks."""
 
 import sys
 import tempfile
@@ -43,8 +43,8 @@ def speed():
 
     peer_s = fastest(peer)[0]
     print(
-        f"128 × 128 × 800: ours {ours_s:.2f} s at Jaccard {quarter(found, truth):.3f}; NumPy and ulmtools {peer_s:.2f} s "
-        f"at {max(scores.values()):.3f}: {peer_s / ours_s:.1f} times"
+        f"128 × 128 × 800: ours {ours_s:.2f} s at Jaccard {quarter(found, truth):.3f}; "
+        f"NumPy and ulmtools {peer_s:.2f} s at {max(scores.values()):.3f}: {peer_s / ours_s:.1f} times"
     )
 
 
@@ -66,7 +66,8 @@ def two_vessels():
         print(
             f"{name}: vessels {leftwards.median() - rightwards.median():.3f} λ apart, each with an SD of "
             f"{rightwards.std():.3f} and {leftwards.std():.3f} λ; RMS error "
-            f"{us.evaluate(found, truth=truth)['rmse_mm'] / wavelength:.3f} λ; median depth error {np.median(residual) / wavelength:.3f} λ; "
+            f"{us.evaluate(found, truth=truth)['rmse_mm'] / wavelength:.3f} λ; "
+            f"median depth error {np.median(residual) / wavelength:.3f} λ; "
             f"FRC {us.resolution(tracks, us.MapPixels(map_division=32))['resolution_mm'] / wavelength:.3f} λ"
         )
 

@@ -60,7 +60,7 @@ def brightest(image):
 
 
 def slab(thickness, tilt_deg=0.0, side=1, pixel=(0.02, 0.02), shape=(400, 450)):
-    """A gingiva mask on a flat tooth, whose thickness is a function of the distance from its margin; and that margin."""
+    """A gingiva mask on a flat tooth, and its margin. The thickness is a function of the distance from that."""
     margin, turn = np.array([5.01, 4.51 - 2 * side]), np.radians(tilt_deg)
     z, x = np.arange(shape[0])[:, None] * pixel[0] - margin[0], (np.arange(shape[1]) * pixel[1] - margin[1]) * side
     along, height = x * np.cos(turn) + z * np.sin(turn), x * np.sin(turn) - z * np.cos(turn)

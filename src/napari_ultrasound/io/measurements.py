@@ -40,6 +40,8 @@ def read_measurements(path: Path, columns: Columns) -> pd.DataFrame:
         r"[\d.,]+"
     )
     table = table[~summary]
+    if table.empty:
+        raise InputError("The table has no rows under its header.")
     method = sheet.find_column(table, columns.method) if columns.method else _method_column(table, wanted)
     if wanted and not columns.method and sheet.has_column(table, wanted[0]):
         rows = _wide(table, columns, wanted)

@@ -39,7 +39,7 @@ def record_of(data: Data | Report) -> dict[str, Any]:
 def attrs_from(record: Any) -> dict[str, Any]:
     if not isinstance(record, dict) or not isinstance(record.get("steps"), list):
         raise InputError("This is not a recipe: it has no list of steps.")
-    if record.get("format") != FORMAT:
+    if str(record.get("format")) != str(FORMAT):
         raise InputError(f"The recipe's format is {record.get('format')}; this version reads format {FORMAT}.")
     return {**record.get("data", {}), "inputs": record.get("inputs", []), "history": record["steps"]}
 

@@ -132,6 +132,8 @@ def _header_line(top: pd.DataFrame) -> int:
     numeric = top.map(lambda cell: bool(NUMBER.fullmatch(cell))).sum(axis=1)
     usual = int(filled.mode().max())
     line = int((filled >= max(usual - 1, min(usual, 2))).idxmax())
-    # Lines such as "Operator, AB" may stand above the header, set off by an empty row.
-    above_data = filled.loc[line : (numeric * 2 >= filled).loc[line:].idxmax()].index[:-1]
-    return int(above_data[-1]) if len(above_data) > 1 and filled[above_data[-1]] >= filled[line] else line
+    # Lines such as "Operator, AB" may stand above the header, set off by an empty row; a row of units does not.
+    for below in filled.loc[line : (numeric * 2 >= filled).loc[line:].idxmax()].index[1:-1]:
+        if filled[below] > filled[line] or (filled[below] == filled[line] and below - 1 not in filled.index):
+            line = int(below)
+    return line

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 from pydantic import Field
+from scipy import ndimage
 
 from ..data.blocks import allocate
 from ..data.errors import InputError
@@ -53,7 +54,7 @@ def restore(stack: xr.DataArray, settings: Restoration = Restoration(), progress
     for index, (image, error) in outputs(network, stack, scale, progress):
         restored[index], uncertainty[index] = (
             scale.from_unit(image),
-            error.clip(0, 1) * (scale.white - scale.black),
+            ndimage.gaussian_filter(error, 1).clip(0, 1) * (scale.white - scale.black),
         )
     result = with_values(stack, restored).assign_coords(uncertainty=(stack.dims, uncertainty))
     return result.assign_attrs(restored=True, found={"channels": network.config["channels"]})

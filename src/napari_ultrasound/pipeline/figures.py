@@ -49,6 +49,8 @@ def look_of(name: str, values: np.ndarray) -> Look:
         return Look("Local SSIM", "viridis", (0, 1))
     if name == "rf" and low < 0:
         return Look("RF", "gray", (-top, top))
+    if values.dtype == np.uint8 and high > 64:
+        low, high = 0, 255
     return Look("dB" if name == DECIBELS else "Intensity", "gray", (low, high if high > low else low + 1))
 
 

@@ -69,6 +69,7 @@ class OutlineTask(Task):
         if self.outliner is not None:
             self.outliner.release()
         self.outliner = Outliner(self.viewer, image, self.changed_outline)
+        self.viewer.layers.selection.active = self.outliner.labels
         for key, action in self.shortcuts().items():
             self.outliner.labels.bind_key(key, partial(lambda action, _: self.attempt(action), action), overwrite=True)
         return self.outliner
@@ -146,7 +147,9 @@ class Gingiva(OutlineTask):
                 layer.visible = layer is image or (
                     layer.metadata.get(FAMILY) == family_of(image) and not isinstance(layer, Image)
                 )
-            self.viewer.canvas.grid.enabled = False
+            if self.viewer.canvas.grid.enabled:
+                self.viewer.canvas.grid.enabled = False
+                self.viewer.reset_view()
             self.attach(image)
             self.changed_outline()
         assert self.outliner

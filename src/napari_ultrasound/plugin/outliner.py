@@ -48,6 +48,9 @@ class Outliner:
             self.marks = viewer.add_points(
                 name=f"{family[1]} landmarks",
                 ndim=2,
+                units=image.units[-2:],
+                scale=image.scale[-2:],
+                translate=image.translate[-2:],
                 size=7,
                 face_color="cyan",
                 border_width=0,

@@ -22,8 +22,8 @@ def shapes_options(table: pd.DataFrame) -> tuple[list[np.ndarray], dict[str, Any
         "features": {"label": [s.label for s in shapes], "kind": [s.kind for s in shapes]},
         "ndim": 2 + timed,
         "units": ["pixel"] * timed + ["mm" if unit_of(table) == "mm" else "pixel"] * 2,
-        "edge_width": max(size / 80, 1e-3),
-        "edge_color": "yellow",
+        "edge_width": max(size / 60, 1e-3),
+        "edge_color": "red",
         "face_color": "transparent",
     }
     return [np.insert(v, 0, s.frame, axis=1) if timed else v for v, s in zip(vertices, shapes)], options

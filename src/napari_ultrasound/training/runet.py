@@ -95,6 +95,10 @@ def train_gingiva(
     if masks is None and (files := library_files(Path(images))):
         source = _simulated(files, (128, 64, 16), device)
         source = source._replace(draw=_with_restored(source.draw, device))
+        # The restorer has already learnt what tissue, tooth and artefact look like.
+        restorer = read_weights(shipped("runet-64"))
+        if settings.from_scratch and all(restorer.config[size] == network.config[size] for size in ("width", "depth")):
+            network.body.load_state_dict(restorer.get_submodule("body").state_dict())
     else:
         source = outline_pairs(Path(images), Path(masks) if masks else None, settings, device, progress)
     return train(_lesson(network, device, settings, loss, source), Path(output), settings, progress, on_point)
@@ -132,9 +136,22 @@ def _with_restored(draw: Draw, device: torch.device) -> Draw:
             with mixed_precision(device):
                 images[rows] = restorer(batch["images"][rows, column : column + 1])[:, :1].clamp(0, 1)
         images[5::8] = batch["images"][5::8, 1:2]
-        return {"images": images, "mask": batch["mask"]}
+        images, mask = _warped(torch.cat([images, batch["mask"]], 1)).split(1, dim=1)
+        return {"images": images, "mask": mask}
 
     return mixed
+
+
+def _warped(layers: torch.Tensor) -> torch.Tensor:
+    """Bent, sheared and stretched in depth, which makes new anatomy of the same phantoms."""
+    count, _, rows, columns = layers.shape
+    z, x = (
+        torch.linspace(-1, 1, rows, device=layers.device)[:, None],
+        torch.linspace(-1, 1, columns, device=layers.device),
+    )
+    stretch, shear, bend, wave = torch.randn(4, count, 1, 1, device=layers.device).clamp(-2, 2)
+    depth = z * (1 + 0.12 * stretch) + 0.08 * shear * x + 0.04 * bend * torch.sin(3 * x + 3 * wave)
+    return functional.grid_sample(layers, torch.stack([x.expand_as(depth), depth], -1), "bilinear", "reflection", True)
 
 
 def _lesson(network: RUNet, device: torch.device, settings: ImageTraining, loss: Callable, source: Source) -> Lesson:

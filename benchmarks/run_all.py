@@ -1,0 +1,11 @@
+"""Runs every benchmark, each in a process of its own. features.py needs a screen."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+NAMES = ("compounding", "svd_filter", "localization", "srusnet_table4", "ulm_pipeline", "periodontal", "features")
+
+for name in NAMES:
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -1,0 +1,38 @@
+"""Remakes docs/images/. On Linux without a screen: xvfb-run -s "-screen 0 1366x768x24" python …"""
+
+import time
+from pathlib import Path
+
+from qtpy.QtWidgets import QApplication
+
+from napari_ultrasound.plugin import widgets
+from napari_ultrasound.plugin.declutter import Declutter
+from napari_ultrasound.plugin.gingiva import Gingiva
+from napari_ultrasound.plugin.launch import open_viewer
+from napari_ultrasound.plugin.runet import RUNet
+
+ROOT = Path(__file__).parents[1]
+
+
+def settle(widget):
+    until = time.monotonic() + 0.7
+    while widget.busy or time.monotonic() < until:
+        QApplication.processEvents()
+
+
+def shoot(name, files, sample, steps):
+    viewer = open_viewer(files, sample)
+    viewer.window.resize(1366, 740)
+    panel = next(iter(viewer.window.dock_widgets.values()))
+    for kind in steps:
+        widget = panel.open(kind)
+        widget.run()
+        settle(widget)
+    viewer.reset_view()
+    settle(widget)
+    viewer.window.screenshot(ROOT / f"docs/images/{name}.png", flash=False)
+    viewer.close()
+
+
+shoot("ulm", [], "bubbles", [Declutter, widgets.Localization, widgets.Tracking, widgets.FlowMaps])
+shoot("gingiva", [ROOT / "sample_data/teeth/64/tooth.tif"], None, [RUNet, Gingiva])
