@@ -9,6 +9,7 @@ import ulmtools
 from common import fastest, measured
 from localization import quarter, ulmtools_table
 from pymust_scenes import point_spread, recording
+from scipy import stats
 from svd_filter import gram_filter
 
 import napari_ultrasound as us
@@ -64,8 +65,8 @@ def two_vessels():
         rightwards, leftwards = (tracks["z_mm"][tracks["vx_mm_s"] * side > 0] / wavelength for side in (1, -1))
         residual = abs(found["z_mm"].to_numpy()[:, None] - depths).min(axis=1)
         print(
-            f"{name}: vessels {leftwards.median() - rightwards.median():.3f} λ apart, each with an SD of "
-            f"{rightwards.std():.3f} and {leftwards.std():.3f} λ; RMS error "
+            f"{name}: vessels {leftwards.median() - rightwards.median():.3f} λ apart, with interquartile ranges of "
+            f"{stats.iqr(rightwards):.3f} and {stats.iqr(leftwards):.3f} λ; RMS error "
             f"{us.evaluate(found, truth=truth)['rmse_mm'] / wavelength:.3f} λ; "
             f"median depth error {np.median(residual) / wavelength:.3f} λ; "
             f"FRC {us.resolution(tracks, us.MapPixels(map_division=32))['resolution_mm'] / wavelength:.3f} λ"

@@ -126,3 +126,8 @@ def test_faulty_recipes_are_explained(tmp_path, text, message):
     (tmp_path / "a.yaml").write_text(text)
     with pytest.raises(us.InputError, match=message):
         us.load_recipe(tmp_path / "a.yaml")
+
+
+def test_results_do_not_go_among_the_blocks(blocks):
+    with pytest.raises(us.InputError, match="is an input"):
+        us.run_ulm(blocks, blocks, GAUSSIAN)

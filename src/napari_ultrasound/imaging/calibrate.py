@@ -53,6 +53,10 @@ def calibrate(stack: xr.DataArray, settings: Calibration = Calibration(), progre
     after = before.changed(**settings.model_dump(include=set(Acquisition.model_fields), exclude_none=True))
     if settings.angles_deg and settings.angles_deg != before.angles_deg:
         after = after.changed(first_firing_us=None)
+    elif before.angles_deg and before.first_firing_us and after.sound_speed_m_s != before.sound_speed_m_s:
+        # The scanner's delays are what they were, so in another medium they steer by another angle.
+        sines = np.sin(np.radians(before.angles_deg)) * after.sound_speed_m_s / before.sound_speed_m_s
+        after = after.changed(angles_deg=np.degrees(np.arcsin(sines.clip(-1, 1))).tolist())
     pixel = (settings.pixel_z_mm, settings.pixel_x_mm)
     if is_channel_data(stack):
         if any(pixel):

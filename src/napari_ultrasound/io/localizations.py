@@ -27,7 +27,12 @@ def read(path: Path) -> dict[str, pd.DataFrame]:
     cells = sheet.read_sheet(path)
     cells.columns = cells.columns.str.lower().str.replace(" ", "_")
     unit = "px" if "z_px" in cells else "mm"
-    required = [sheet.find_column(cells, name) for name in ("frame", f"z_{unit}", f"x_{unit}")]
+    required = ["frame", f"z_{unit}", f"x_{unit}"]
+    if any(list(cells.columns).count(name) != 1 for name in required):
+        raise InputError(
+            f"It needs one column each for {', '.join(required)}, and has: {', '.join(cells.columns)}. "
+            "For another tool's table, use Import table or the import command."
+        )
     table = pd.DataFrame({name: _column(cells, name, name in required) for name in cells})
     if "outline" in table:
         table = table.astype({"outline": int, "frame": int}).assign(label=cells["label"]).reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""The default SRUSnet: sixteen frames in, and where the bubbles of the middle eight are, out.
+"""The default SRUSnet: twelve frames in, and where the bubbles of the middle four are, out.
 
 Each pixel proposes a bubble: how likely it is, where exactly, and how sure that is. Together the proposals
 are the intensity of a Poisson process, so overlapping bubbles and bubbles on a pixel's edge need no rule.

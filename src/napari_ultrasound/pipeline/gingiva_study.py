@@ -115,6 +115,7 @@ class GingivaStudy:
             row = record.model_dump(
                 include={"image", "specimen", "method", "examiner", "replicate", "restored", "outline"}
             )
+            row |= dict(zip(("pixel_z_mm", "pixel_x_mm"), record.grid.step)) if record.grid.unit == "mm" else {}
             row |= measure_gingiva(record.mask(), record.landmarks, record.distance_mm).values
             dense = references.get((record.specimen, record.examiner.casefold(), record.replicate))
             if dense is not None and dense is not record:

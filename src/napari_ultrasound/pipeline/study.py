@@ -53,8 +53,9 @@ def run_ulm(
     on_map
         Called with the density map so far, after each block.
     """
-    paths, folder, recipe = find_blocks(inputs), Path(folder).resolve(), recipe or UlmRecipe()
-    if folder in paths or any(path.suffix == ".zarr" and folder.is_relative_to(path) for path in paths):
+    given = [Path(path).resolve() for path in ([inputs] if isinstance(inputs, str | Path) else inputs)]
+    paths, folder, recipe = find_blocks(given), Path(folder).resolve(), recipe or UlmRecipe()
+    if folder in given or any(path.suffix == ".zarr" and folder.is_relative_to(path) for path in paths):
         raise InputError(f"{folder} is an input. Choose another folder for the results.")
     reference = _common_reference(paths, recipe, array)
     work = partial(_attempt, recipe=recipe, cache=folder / CACHE, array=array, reference=reference)
@@ -81,16 +82,16 @@ def run_ulm(
     return Study(folder, len(paths) - len(totals.failures), totals.localizations, totals.tracks, totals.failures)
 
 
-def find_blocks(inputs: str | Path | Iterable[str | Path]) -> list[Path]:
+def find_blocks(inputs: list[Path]) -> list[Path]:
     """A folder stands for the recordings in it, unless it is one recording itself."""
     paths = []
-    for path in map(Path, [inputs] if isinstance(inputs, str | Path) else inputs):
+    for path in inputs:
         found = files_in(path, RECORDINGS) if path.is_dir() and path.suffix.lower() != ".zarr" else []
         found = [p for p in found if not p.name.endswith("_sequence.mat") and not p.name.startswith("metadata")]
         only_pictures = all(p.suffix.lower() in TIFFS + PICTURES for p in found)
         if found and (only_pictures or all(p.suffix.lower() == ".dcm" for p in found)) and _are_frames(found):
             found = []
-        paths += [p.resolve() for p in found if only_pictures or p.suffix.lower() not in PICTURES] or [path.resolve()]
+        paths += [p.resolve() for p in found if only_pictures or p.suffix.lower() not in PICTURES] or [path]
     if not paths:
         raise InputError("Give at least one recording.")
     return list(dict.fromkeys(paths))

@@ -211,6 +211,9 @@ class Study(OutlineTask):
         self.specimen.value, self.method.value = ("", "") if self.sitting.blinded else (record.specimen, record.method)
         self.distance.fill(distance_mm=record.distance_mm)
         self._record = record
+        if record.edges and not record.grid.matches(grid_of(image)):
+            self._store()
+
         self.viewer.reset_view()
         self.measure()
         self.use(self._tool)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -109,9 +110,15 @@ class Task(widgets.Container):
         job = self.job = Job()
         self.say("Working…")
         self._show_busy(True)
-        handlers = {"returned": lambda result: self._ended(job, lambda: finish(result))}
-        handlers["errored"] = lambda error: self._ended(job, lambda: self.fail(error))
-        create_worker(lambda: work(job.progress), _connect=handlers)
+
+        def guarded() -> Callable[[], None]:
+            """What the UI thread is to do next. napari would show a raised error as a traceback."""
+            try:
+                return partial(finish, work(job.progress))
+            except Exception as error:
+                return partial(self.fail, error)
+
+        create_worker(guarded, _connect={"returned": lambda then: self._ended(job, then)})
 
     def cancel(self) -> None:
         """The thread stops at its next report of progress, and whatever it gives is dropped."""

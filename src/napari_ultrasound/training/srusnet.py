@@ -51,7 +51,7 @@ def train_srusnet(
         make, card = imitation.example, {"trained_on": "simulation of a recording", **imitation.facts}
         inputs = list(map(Path, recording.attrs.get("source_paths", [])))
     on_gpu = device.type == "cuda"
-    size = settings.batch or (96 if on_gpu else 8)
+    size = settings.batch or (128 if on_gpu else 8)
     workers = (max(CORES - 2, 0) if on_gpu else 0) if settings.workers is None else settings.workers
     held_out = Pool(next(stream(make, 0, 64 if on_gpu else 12, 0)), device, growing=False)
     validation = [

@@ -23,6 +23,8 @@ from .survey import Survey, survey
 BATCH_VALUES = 2**19
 #: The noise is measured anew for each run of this many frames.
 SURVEY_FRAMES = 1000
+#: In PSF widths: detections this close are one bubble, claimed twice.
+SAME_PLACE = 0.1
 
 
 class Localization(Settings):
@@ -108,7 +110,8 @@ def _with_network(
     prepare = network_input(frames[run], measured, fwhm)
     refining = settings.along_tracks and settings.preset == "default"
     table = learned.find(network, frames, run, prepare, settings.min_confidence / (2 if refining else 1), progress)
-    table = unsplit(table, fwhm) if measured.clipped else table
+    # Clipping distorts a bubble's shape too much to tell one from two within its width.
+    table = unsplit(table, fwhm * (1 if measured.clipped else SAME_PLACE))
     table = refined(table, fwhm) if refining else table
     return table[table["confidence"] >= settings.min_confidence]
 

@@ -47,11 +47,11 @@ def refined(table: pd.DataFrame, fwhm: np.ndarray) -> pd.DataFrame:
     return table
 
 
-def unsplit(table: pd.DataFrame, fwhm: np.ndarray) -> pd.DataFrame:
-    """Join detections within a PSF's width. Clipping distorts a bubble's shape too much to tell one from two."""
+def unsplit(table: pd.DataFrame, reach: np.ndarray) -> pd.DataFrame:
+    """Join detections that lie within an ellipse of each other, weighted by their confidence."""
     table = table.sort_values("confidence", ascending=False, ignore_index=True)
     rows, weight = table[["frame", "z", "x"]].to_numpy(copy=True), table["confidence"].to_numpy(copy=True)
-    for surer, other in sorted(close_pairs(rows, fwhm).tolist()):
+    for surer, other in sorted(close_pairs(rows, reach).tolist()):
         if weight[surer] and weight[other]:
             rows[surer, 1:] += (rows[other, 1:] - rows[surer, 1:]) * weight[other] / (weight[surer] + weight[other])
             weight[surer], weight[other] = weight[surer] + weight[other], 0
