@@ -89,7 +89,10 @@ def read_all(path: str | Path) -> dict[str, Data]:
         with damage_explained():
             found = reader(path)
     for data in found.values():
-        data.attrs = {"inputs": [path.resolve().name]} | data.attrs | {"source_paths": [str(path.resolve())]}
+        data.attrs |= {
+            "inputs": data.attrs.get("inputs") or [path.resolve().name],
+            "source_paths": [str(path.resolve())],
+        }
     return dict(found)
 
 

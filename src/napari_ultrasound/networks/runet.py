@@ -25,4 +25,5 @@ class RUNet(Network):
     def forward(self, image: Tensor) -> Tensor:
         # Speckle spans several pixels, so the network works on 2 × 2 cells at a quarter of the cost.
         maps = sub_pixels(self.head(self.body(functional.pixel_unshuffle(4 * image - 1, 2))))
-        return maps if self.config["task"] == "outline" else maps * 0.25 + 0.1
+        # Logits span a wider range than features do, and grey levels a narrower one.
+        return maps * 4 if self.config["task"] == "outline" else maps * 0.25 + 0.1

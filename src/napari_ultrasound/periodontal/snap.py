@@ -59,7 +59,9 @@ def _edge(image: np.ndarray, start: np.ndarray, end: np.ndarray, zoom: float) ->
     points = start + along[:, None, None] * (end - start) + offsets[:, None] * inward
     strip = ndimage.map_coordinates(image, np.moveaxis(points, -1, 0), order=1, mode="nearest")
     fine, coarse = ndimage.gaussian_filter(strip, (2.5, 1)), ndimage.gaussian_filter(strip, (4, INSIDE))
-    score = (LINE_WEIGHT * (fine - coarse).clip(min=0) + 2.5 * INSIDE * np.gradient(coarse, axis=1))[::STEP, 12:-12]
+    # A line is brighter than both of its sides; the bright side of a step is not.
+    line = fine - np.maximum(np.roll(coarse, 6, axis=1), np.roll(coarse, -6, axis=1))
+    score = (LINE_WEIGHT * line.clip(min=0) + 2.5 * INSIDE * np.gradient(coarse, axis=1))[::STEP, 12:-12]
     near_click = -0.5 * (offsets[12:-12] / SWAY) ** 2
     total = np.repeat((near_click + score[0])[:, None], len(SLOPES), axis=1) - 0.002 * SLOPES**2
     turning, choices = STIFFNESS * (SLOPES[:, None] - SLOPES) ** 2 + 0.002 * SLOPES**2, []

@@ -67,16 +67,18 @@ class Totals:
             (folder / name).unlink(missing_ok=True)
 
     def _admit(self, path: Path, outcome: Path | str) -> Block | None:
+        # A DICOM file's or folder's own name may give the patient away.
+        private = path.suffix.lower() == ".dcm" or is_dicom(path) or (path.is_dir() and path.suffix != ".zarr")
         if isinstance(outcome, Path):
             block = load_block(outcome)
             ours, theirs = self.first.detections, block.detections
             facts = [(frame_rate_of(t), acquisition_of(t).frequency_mhz, list(t.columns)) for t in (ours, theirs)]
             if grid_of(theirs).matches(grid_of(ours)) and facts[0] == facts[1]:
-                self.rows.append({"file": theirs.attrs["inputs"][0]})
+                self.rows.append({"file": theirs.attrs["inputs"][0] if private else path.name})
                 return block
             outcome = f"{path}: Its grid, frame rate, frequency or pulses differ from the first block's."
         self.failures.append(outcome)
-        name = f"block {len(self.rows)}" if path.suffix.lower() == ".dcm" or is_dicom(path) else path.name
+        name = f"block {len(self.rows)}" if private else path.name
         self.rows.append({"file": name, "left_out": outcome.replace(f"{path}: ", "").replace(str(path), name)})
         return None
 

@@ -104,7 +104,7 @@ def image_all(
         dtype=torch.complex64,
         device=device,
     )
-    for run in split(len(groups), 2 if device == "cpu" else 96):
+    for run in split(len(groups), 4 if device == "cpu" else 48):
         spectrum = spectra(scan, groups[run, :, :2], groups[run, :, 2:], firing, device)
         torch.view_as_real(summed).index_add_(
             2, torch.as_tensor(owner[run], device=device), torch.view_as_real(spectrum)

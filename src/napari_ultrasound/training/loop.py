@@ -110,7 +110,7 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
             for group in optimizer.param_groups:
                 warming = min((done() + 1e-3) / WARM_UP, (state.step + 1) / (100 if schedule.from_scratch else 5), 1)
                 group["lr"] = peak * warming * (1 + math.cos(math.pi * done())) / 2
-            losses.append(_step(lesson, loss, optimizer, batch, schedule.from_scratch))
+            losses.append(_step(lesson, loss, optimizer, batch, gathering=schedule.from_scratch and done() < 0.5))
             # The first steps go to compiling and tuning, and do not count against the clock.
             now, clock = time.monotonic(), clock if state.step > 4 else None
             state.step, state.seconds, clock = state.step + 1, state.seconds + now - (clock or now), now
@@ -130,14 +130,13 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
 
 
 def _step(
-    lesson: Lesson, loss_of: Callable, optimizer: torch.optim.Optimizer, batch: Batch, from_scratch: bool
+    lesson: Lesson, loss_of: Callable, optimizer: torch.optim.Optimizer, batch: Batch, gathering: bool
 ) -> torch.Tensor:
-    if not lesson.network.training:
-        lesson.network.train()
-        # A few small batches would spoil the statistics that long training gathered.
-        for module in [] if from_scratch else lesson.network.modules():
-            if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
-                module.eval()
+    lesson.network.train()
+    # Small batches give noisy statistics, which blur absolute grey levels. Once gathered, they are kept.
+    for module in [] if gathering else lesson.network.modules():
+        if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
+            module.eval()
     with mixed_precision(lesson.device):
         loss = loss_of(lesson.network, batch)
     optimizer.zero_grad()

@@ -10,8 +10,8 @@ VGG = "vgg16.tv_in1k"
 
 
 def pixel_loss(image: Tensor, target: Tensor) -> Tensor:
-    """The mean logarithm of each image's squared error, which is what PSNR averages."""
-    return ((image - target).square().mean((1, 2, 3)) + 2e-4).log().mean()
+    """The logarithm of the mean squared error, so that its pull does not fade as the error falls."""
+    return ((image - target).square().mean() + 2e-4).log()
 
 
 def ssim(image: Tensor, target: Tensor) -> Tensor:

@@ -20,8 +20,8 @@ from .settings import ImageTraining, OnPoint, RUNetTraining
 from .source import Draw, Source
 from .user_pairs import outline_pairs, restoration_pairs
 
-#: Makes one unit of SSIM loss about as steep as the pixel loss.
-SSIM_SCALE = 6.0
+#: A stronger SSIM loss is steepest near black, and darkens whatever the network is unsure of.
+SSIM_SCALE = 1.5
 #: Crops take turns, so that the network learns whole fields and parts of them.
 GPU_CROPS, CPU_CROPS = ((512, 512), (384, 320)), ((320, 320), (256, 384))
 
@@ -83,7 +83,7 @@ def train_gingiva(
 ) -> Report:
     """Train or fine-tune the gingiva network, on images and masks of the same names, or on simulated phantoms."""
     device = choose_device(settings.device)
-    network = _network(settings, "gingiva", RUNet(settings.width or 32, settings.depth, "outline"))
+    network = _network(settings, "gingiva", RUNet(settings.width or 64, settings.depth, "outline"))
 
     def loss(network: RUNet, batch: Batch) -> torch.Tensor:
         logits, mask = network(batch["images"])[:, :1], batch["mask"]
