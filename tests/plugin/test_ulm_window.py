@@ -158,6 +158,18 @@ def test_flow_steps_and_napari_s_own_save_and_open(window, sample_data, tmp_path
             )
 
 
+def test_the_canvas_names_a_map_and_its_unit_while_it_shows(window, sample_data):
+    window.open(sample_data / "bubbles.mat")
+    window.run(Declutter)
+    window.run(widgets.Localization, method="gaussian")
+    window.run(widgets.Tracking)
+    window.run(widgets.FlowMaps)
+    caption = window.viewer.canvas.overlays.text
+    assert caption.text == "Speed (mm/s)"
+    window.viewer.layers["bubbles speed"].visible = False
+    assert caption.text == ""
+
+
 def test_finding_nothing_gives_empty_layers(window, sample_data):
     window.open(sample_data / "bubbles.mat")
     window.run(Declutter)

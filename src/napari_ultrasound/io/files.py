@@ -141,17 +141,18 @@ def save(data: Data | Report, path: str | Path) -> None:
             writer(data, scratch)
 
 
-def writer_for(data: Data | Report, path: Path) -> Callable[..., None]:
-    writers: dict[str, Callable[..., None]] = {".csv": localizations.write}
+def writers_of(data: Data | Report) -> dict[str, Callable[..., None]]:
     if isinstance(data, Report):
-        writers = reports.WRITERS
-    elif not isinstance(data, pd.DataFrame):
-        writers = {".zarr": zarr_store.write}
-        for suffix in TIFFS + PICTURES:
-            writers[suffix] = tiff.write if suffix in TIFFS else frames.write_picture
-    if not isinstance(data, Report) and kind_of(data) in ("images", "outlines"):
-        writers |= {".roi": imagej.write, ".zip": imagej.write}
-    writers = writers | {".yaml": write_recipe}
+        return {**reports.WRITERS}
+    outlines = dict.fromkeys((".roi", ".zip"), imagej.write) if kind_of(data) in ("images", "outlines") else {}
+    if isinstance(data, pd.DataFrame):
+        return {".csv": localizations.write, **outlines}
+    tiffs, pictures = dict.fromkeys(TIFFS, tiff.write), dict.fromkeys(PICTURES, frames.write_picture)
+    return {".zarr": zarr_store.write, **tiffs, **pictures, **outlines}
+
+
+def writer_for(data: Data | Report, path: Path) -> Callable[..., None]:
+    writers = {**writers_of(data), ".yaml": write_recipe}
     if path.suffix.lower() not in writers:
         raise InputError(f"The name must end in one of: {' '.join(writers)}.")
     return writers[path.suffix.lower()]

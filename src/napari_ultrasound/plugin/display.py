@@ -5,15 +5,18 @@ import warnings
 from typing import Any
 from weakref import WeakValueDictionary
 
+import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer, Shapes
 
 from ..data.stage import Data, last_step
-from ..imaging.pulses import BASIS, MODES
+from ..pipeline.figures import look_of
 from .layers import KEY, from_layer, to_layer
 
 FAMILY, ROLE = "ultrasound_family", "ultrasound_role"
-_naming_modes: WeakValueDictionary[int, Viewer] = WeakValueDictionary()
+_captioned: WeakValueDictionary[int, Viewer] = WeakValueDictionary()
+# What we last wrote, so that a user's own text is not wiped.
+_captions: dict[int, str] = {}
 
 
 def family_of(layer: Layer) -> tuple[str, str]:
@@ -110,20 +113,25 @@ def bring_forward(viewer: Viewer, layer: Layer) -> None:
     for axis, (low, high) in zip(range(-layer.ndim, -2), layer.extent.world.T):
         if isinstance(layer, Image) and not low <= viewer.dims.point[axis] <= high:
             viewer.dims.set_point(axis, low)
-    if "pulse" in layer.axis_labels and _naming_modes.get(id(viewer)) is not viewer:
-        _naming_modes[id(viewer)] = viewer
-        viewer.dims.events.point.connect(lambda: _name_mode(viewer))
-    _name_mode(viewer)
+    if _captioned.get(id(viewer)) is not viewer:
+        _captioned[id(viewer)] = viewer
+        for event in (viewer.dims.events.point, viewer.layers.events.removed):
+            event.connect(lambda: _caption(viewer))
+    layer.events.visible.connect(lambda: _caption(viewer))
+    _caption(viewer)
 
 
-def _name_mode(viewer: Viewer) -> None:
-    """napari's sliders only count, so the canvas names the pulse mode on show."""
-    origins = (layer.metadata.get(KEY) for layer in reversed(viewer.layers) if layer.visible)
-    names: list = next((origin.labels["pulse"] for origin in origins if origin and "pulse" in origin.labels), [])
+def _caption(viewer: Viewer) -> None:
+    """napari's sliders only count and its colour bars have no title, so the canvas says what is on show."""
+    shown = [layer for layer in reversed(viewer.layers) if layer.visible and KEY in layer.metadata]
+    modes: list = next(filter(None, (layer.metadata[KEY].labels.get("pulse") for layer in shown)), [])
     index = round(viewer.dims.point[-4]) if viewer.dims.ndim > 3 else -1
+    parts = [str(modes[index])] if 0 <= index < len(modes) else []
+    parts += [look_of(str(layer.metadata[KEY].name), np.zeros(0)).label for layer in shown if _is_map(layer)][:1]
     text = viewer.canvas.overlays.text
-    if names or text.text in (*MODES, *BASIS):
-        text.text, text.visible = str(names[index]) if 0 <= index < len(names) else "", True
+    if parts or text.text == _captions.get(id(viewer)):
+        _captions[id(viewer)] = "; ".join(parts)
+        text.text, text.visible = _captions[id(viewer)], True
 
 
 def _is_map(layer: Layer) -> bool:
