@@ -26,7 +26,7 @@ SUFFIX = ".phantom"
 #: The dense image's peak, placed so that float16 holds all the levels below it.
 PEAK = 1000
 #: Where these lie among a phantom's parts.
-SPECKLE, HARD_TISSUE, SURFACES = slice(0, 3), 3, slice(4, 7)
+SPECKLE, HARD_TISSUE = slice(0, 3), 3
 
 
 def simulate_library(
@@ -86,21 +86,11 @@ class Library:
             (len(files), len(channels), len(PARTS) + 1, SIZE, SIZE, 2), dtype=torch.float16, device=device
         )
         self.masks = torch.empty((len(files), SIZE, SIZE), dtype=torch.bool, device=device)
-        #: How far each tooth's surfaces outshine its gingiva.
-        self.glare_db = torch.zeros(len(files), device=device)
         for index, path in enumerate(files):
             with naming(path), damage_explained(), safe_open(path, "pt") as file:
                 self.masks[index] = file.get_tensor("mask")
                 for column, count in enumerate(channels):
                     self.iq[index, column] = file.get_tensor(str(count))
-            dense = torch.view_as_complex(self.iq[index, 0].float())
-            self.glare_db[index] = (
-                (
-                    20 * (dense[SURFACES].sum(0).abs().max() / dense[SPECKLE].sum(0)[self.masks[index]].std()).log10()
-                ).nan_to_num(0, 0, 0)
-                if self.masks[index].any()
-                else 0
-            )
 
     def __len__(self) -> int:
         return len(self.iq)
@@ -115,15 +105,10 @@ class Library:
 
         gains_db = 3 * torch.randn(count, len(PARTS) + 1, device=device)
         gains_db[:, SPECKLE] = 0
-        # The paper kept only views in which the gingiva could be made out, so glare is turned down to that.
-        glare_db = self.glare_db[chosen.to(device)]
-        too_bright = (glare_db + gains_db[:, SURFACES].amax(1) - uniform(20, 31).flatten()).clamp(min=0)
-        gains_db[:, SURFACES] -= (too_bright * (glare_db != 0))[:, None]
         gains_db[:, HARD_TISSUE] += uniform(0, 9).flatten()
         gains_db[:, -1] = torch.where(
             uniform(0, 1) < 0.8, uniform(-78, -56), uniform(-64, -38)
         ).flatten() + 20 * np.log10(PEAK)
-        gains_db[:, -1] -= too_bright
         gains = torch.polar(10 ** (gains_db / 20), 2 * np.pi * torch.rand_like(gains_db))
         iq = (torch.view_as_complex(self.iq[chosen.to(device)].float()) * gains[:, None, :, None, None]).sum(2)
         levels = 20 * iq.abs().clamp(min=1e-9).log10()
