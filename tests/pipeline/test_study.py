@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 import yaml
 from phantoms import noise, stack
+from threadpoolctl import threadpool_limits
 
 import napari_ultrasound as us
 from napari_ultrasound.pipeline import block
@@ -86,7 +87,9 @@ def test_a_killed_run_resumes_to_the_same_tables(blocks, tmp_path):
 def test_a_cluster_that_loses_a_worker_gives_the_same_tables(blocks, tmp_path):
     from distributed import LocalCluster
 
-    us.run_ulm(blocks, tmp_path / "whole", GAUSSIAN)
+    # Dask gives its workers one BLAS thread, and the number of threads decides how sums are rounded.
+    with threadpool_limits(1):
+        us.run_ulm(blocks, tmp_path / "whole", GAUSSIAN)
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         alive = [cluster.workers[0].process.process._process]
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -123,7 +124,8 @@ def _text(path: Path) -> tuple[pd.DataFrame, str]:
     # On a tie the comma loses, as it may be a decimal sign.
     separator = max("\t;|,", key=agreement)
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    return pd.DataFrame(rows, dtype=str), separator
+    columns = list(zip_longest(*rows))
+    return pd.DataFrame(dict(enumerate(columns)), dtype=str), separator
 
 
 def _header_line(top: pd.DataFrame) -> int:

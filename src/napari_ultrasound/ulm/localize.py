@@ -85,7 +85,7 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
     table = pd.concat(tables, ignore_index=True).astype({"frame": int})
     table[["z", "x"]] = grid.to_world(table[["z", "x"]].to_numpy())
     if "sigma_z" in table:
-        table[["sigma_z", "sigma_x"]] *= grid.step
+        table[["sigma_z", "sigma_x"]] *= np.array(grid.step)
     table = table.rename(columns={name: f"{name}_{grid.unit}" for name in ("z", "x", "sigma_z", "sigma_x")})
     psf = np.median(sizes, axis=0).round(3).tolist()
     modes = {"modes": [str(mode) for mode in stack["pulse"].values]} if "pulse" in stack.dims else {}
@@ -113,7 +113,17 @@ def _with_network(
     # Clipping distorts a bubble's shape too much to tell one from two within its width.
     table = unsplit(table, fwhm * (1 if measured.clipped else SAME_PLACE))
     table = refined(table, fwhm) if refining else table
-    return table[table["confidence"] >= settings.min_confidence]
+    table = table[table["confidence"] >= settings.min_confidence]
+    return table[_on_echo(table, frames)] if measured.clipped else table
+
+
+def _on_echo(table: pd.DataFrame, frames: Any) -> np.ndarray:
+    """Which positions lie on a pixel that is not blank. Resampling and smoothing can carry one off its echo."""
+    t, z, x = np.clip(table[["frame", "z", "x"]].to_numpy().round().astype(int), 0, np.array(frames.shape) - 1).T
+    lit = np.zeros(len(table), bool)
+    for frame, rows in table.groupby(t).indices.items():
+        lit[rows] = load(frames[int(frame)])[z[rows], x[rows]] != 0
+    return lit
 
 
 def _conventionally(
