@@ -36,7 +36,9 @@ def read(path: Path) -> dict[str, xr.DataArray]:
 
 def write(stack: xr.DataArray, path: Path) -> None:
     name = str(stack.name or "image")
-    bare = stack.drop_attrs(deep=False).drop_encoding()
+    # drop_attrs would copy all the values.
+    bare = stack.copy(deep=False).drop_encoding()
+    bare.attrs = {}
     if "pulse" in bare.coords:
         bare = bare.assign_coords(pulse=bare["pulse"].astype(object))
     frames = max(CHUNK_BYTES // (stack.shape[-2] * stack.shape[-1] * stack.dtype.itemsize), 1)
