@@ -10,10 +10,10 @@ from pathlib import Path
 import psutil
 
 
-def fastest(work, repeats=5):
-    """The shortest of several timings in seconds, after a warm-up, and the result."""
+def fastest(work, repeats=5, seconds=60):
+    """The shortest of several timings after a warm-up, and the result. It stops once they add up to `seconds`."""
     result, times = work(), []
-    for _ in range(repeats):
+    while len(times) < repeats and sum(times) < seconds:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

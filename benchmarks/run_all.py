@@ -1,11 +1,12 @@
-"""Runs every benchmark, each in a process of its own. features.py needs a screen."""
+"""Runs every benchmark, each in a process of its own."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ("compounding", "svd_filter", "localization", "srusnet_table4", "ulm_pipeline", "periodontal", "features")
+NAMES = ("compounding", "svd_filter", "localization", "srusnet_table4", "ulm_pipeline", "periodontal")
+ON_SCREEN = ("features", "first_use")
 
-for name in NAMES:
+for name in NAMES + ON_SCREEN:
     print(f"\n## {name}", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

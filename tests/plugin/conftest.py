@@ -5,15 +5,13 @@ from qtpy.QtCore import QEvent, QPointF, Qt
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QApplication
 
-from napari_ultrasound.plugin.panel import Panel
-
 
 class Window:
     """A real napari window with the panel docked, worked as a user would."""
 
     def __init__(self, viewer, qtbot):
-        self.viewer, self.qtbot, self.panel = viewer, qtbot, Panel(viewer)
-        viewer.window.add_dock_widget(self.panel)
+        self.viewer, self.qtbot = viewer, qtbot
+        self.panel = viewer.window.add_plugin_dock_widget("napari-ultrasound", "Ultrasound")[1]
         viewer.window.resize(1366, 740)
         self.canvas = viewer.window._qt_viewer.canvas
 
@@ -29,8 +27,7 @@ class Window:
     def press(self, widget, button=None, fails=None):
         (button or widget.run_button).native.click()
         self.settle(widget)
-        failed = "#e5534b" in widget.status.native.styleSheet()
-        assert failed == bool(fails) and (fails or "") in widget.status.value, widget.status.value
+        assert widget.failed == bool(fails) and (fails or "") in widget.status.value, widget.status.value
         return widget
 
     def run(self, kind, fails=None, **settings):

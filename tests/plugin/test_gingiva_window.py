@@ -130,6 +130,7 @@ def test_the_paper_s_experiment(window, study, tmp_path):
     for correct in (True, False):
         window.key("n")
         window.settle(study)
+        assert not study.failed, study.status.value
         window.key("a")
         window.settle(study)
         if correct:
@@ -162,6 +163,34 @@ def test_a_blinded_study_hides_names_and_reopens_with_nothing_lost(window, study
         window.press(study, study.buttons[button])
     np.testing.assert_array_equal(from_layer(study.outliner.labels) > 0, record.mask() > 0)
     assert study.outliner.landmarks()["margin"] == pytest.approx(record.landmarks["margin"])
+
+
+def test_nothing_of_one_image_carries_over_to_the_next(window, study, tmp_path):
+    study.form.fill(restore=False)
+    window.press(study, study.buttons["Open"])
+    study.use("freehand")
+    window.drag(*corners(5, -2, 6.2, 3))
+    study.use("crest")
+    window.click((6.2, 1))
+    window.press(study, study.action_buttons["Clear"])
+    window.press(study, study.buttons["Next (N)"])
+    window.press(study, study.action_buttons["Undo"])
+    assert not study.outliner.mask().any() and not study.outliner.landmarks()
+    assert study.outliner.image.name == "tooth 16" and all(layer.visible for layer in window.viewer.layers)
+    assert not any(record.edges for record in us.GingivaStudy(tmp_path / "teeth").records())
+
+
+@pytest.mark.parametrize("kind", [RUNet, Gingiva])
+def test_an_image_may_be_renamed_or_deleted_mid_job(window, sample_data, kind):
+    layer, widget = window.open(sample_data / "teeth/64/tooth.tif"), window.panel.open(kind)
+    widget.run()
+    layer.name = "renamed"
+    window.settle(widget)
+    assert not widget.failed and widget.input.current_choice == "renamed"
+    widget.run()
+    window.viewer.layers.remove(layer)
+    window.settle(widget)
+    assert ("Restored" if kind is RUNet else "dropped") in widget.status.value
 
 
 def test_statistics_are_plotted_and_exported(window, tmp_path):

@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,9 +7,10 @@ import xarray as xr
 from matplotlib.backend_bases import MouseEvent
 from npe2 import PluginManifest
 from phantoms import brightest
+from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit
 
 import napari_ultrasound as us
-from napari_ultrasound.plugin import widgets
+from napari_ultrasound.plugin import task, widgets
 from napari_ultrasound.plugin.batch import Batch
 from napari_ultrasound.plugin.calibration import Calibration
 from napari_ultrasound.plugin.contributions import get_reader
@@ -29,6 +31,9 @@ def test_every_widget_opens_alone_fits_the_dock_and_says_what_it_lacks(window):
         widget.run_button.native.click()
         assert widget.status.value and "Error" not in widget.status.value, contribution.display_name
         assert widget.native.minimumSizeHint().width() <= 360, contribution.display_name
+        for kind in (QAbstractButton, QComboBox, QLineEdit):
+            unexplained = [c for c in widget.native.findChildren(kind) if not (c.toolTip() or c.parent().toolTip())]
+            assert not unexplained, contribution.display_name
         window.viewer.window.remove_dock_widget(dock)
 
 
@@ -120,6 +125,38 @@ def test_work_can_be_cancelled_and_survives_its_layer_being_deleted(window, samp
     window.viewer.layers.remove(layer)
     window.settle(widget)
     assert [layer.name for layer in window.viewer.layers] == ["bubbles decluttered"]
+
+
+def test_a_long_job_says_how_long_is_left(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr(task, "time", clock)
+    now = 0
+    job = task.Job()
+    now = 10
+    assert "compiles" in job.status()
+    job.progress(0.1)
+    now = 20
+    job.progress(0.3)
+    assert job.status() == "Working for 20 s, about 35 s left."
+
+
+def test_results_outlive_inputs_that_are_renamed_or_deleted_mid_job(window, sample_data):
+    window.open(sample_data / "bubbles.mat")
+    window.run(Declutter)
+    window.panel.open(widgets.Localization).form.fill(method="gaussian")
+    for kind in (widgets.Localization, widgets.Tracking, widgets.FlowMaps):
+        widget = window.panel.open(kind)
+        widget.run()
+        widget.input.layer.name = "renamed"
+        window.viewer.layers.remove("renamed")
+        window.settle(widget)
+        assert not widget.failed
+    assert [layer.name for layer in window.viewer.layers] == ["bubbles", "bubbles speed"]
+
+
+def test_a_layer_is_not_compared_with_itself(window, sample_data):
+    window.open(sample_data / "teeth/64/tooth.tif")
+    window.run(widgets.ImageQuality, fails="with itself")
 
 
 def test_flow_steps_and_napari_s_own_save_and_open(window, sample_data, tmp_path):

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from phantoms import noise, spots, stack
 from scipy import ndimage, signal
 
 import napari_ultrasound as us
+from napari_ultrasound.ulm import gram
 
 
 def cutoffs(result):
@@ -74,3 +76,27 @@ def test_projections():
     frames = stack(np.array([3, 4j, 0])[:, None, None] * np.ones((3, 2, 2)))
     assert us.project(frames)[0, 0] == pytest.approx(25 / 3)
     assert us.project(frames, us.Projection(image="mip"))[0, 0] == 4
+
+
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize("device", [None, torch.device("cpu")], ids=["numpy", "torch"])
+def test_the_gram_matrix_is_summed_in_pieces(monkeypatch, real, device):
+    monkeypatch.setattr(gram, "PIECE_VALUES", 1)
+    frames, fractions = noise(np.random.default_rng(0), 12, 5000), []
+    frames = (frames.real if real else frames).astype("f4" if real else "c8")
+    ours = gram.gram_matrix(frames, 2, device, fractions.append)
+    np.testing.assert_allclose(ours, frames.astype(complex) @ frames.conj().T / 4, atol=0.01)
+    assert len(fractions) == 3
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_declutters_as_the_cpu_does(recording):
+    on_cpu, on_gpu = (us.declutter(recording, us.Declutter(device=device)) for device in ("cpu", "cuda"))
+    assert cutoffs(on_gpu) == cutoffs(on_cpu)
+    assert np.linalg.norm(on_gpu - on_cpu) < 0.01 * np.linalg.norm(on_cpu)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs there to be no GPU")
+def test_a_missing_gpu_is_named(recording):
+    with pytest.raises(us.InputError, match="no CUDA"):
+        us.declutter(recording, us.Declutter(device="cuda"))

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -13,10 +14,13 @@ import numpy as np
 import xarray as xr
 
 from .errors import InputError
+from .stage import Progress, part, silent
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 #: Results larger than this are kept in a temporary file.
 IN_MEMORY_BYTES = 2**31
+#: Values that are read from a file at a time, and values that stay in a core's cache.
+READ_VALUES, CACHED_VALUES = 2**23, 2**18
 
 Result = TypeVar("Result")
 
@@ -63,7 +67,42 @@ def series(stack: xr.DataArray) -> Iterator[tuple[tuple[int, ...], Any]]:
         yield index, values[index]
 
 
+def series_with_progress(stack: xr.DataArray, progress: Progress) -> Iterator[tuple[tuple[int, ...], Any, Progress]]:
+    for done, (index, frames) in enumerate(series(stack)):
+        yield index, frames, part(progress, done, math.prod(stack.shape[: -3 if "time" in stack.dims else -2]))
+
+
 def in_threads(work: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
     """Map work that releases the GIL. Unlike numba's own threads, this is safe from several workers."""
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(work, items))
+
+
+def in_pieces(
+    work: Callable[[slice, np.ndarray], Result], frames: Any, progress: Progress = silent, most: int = CACHED_VALUES
+) -> Iterator[Result]:
+    """work(run, frames[run]) for short runs in order, on every core.
+
+    Lazy frames are read in long runs, since each slice of them decodes whole chunks.
+    """
+    size = math.prod(frames.shape[1:])
+    for read in split(len(frames), READ_VALUES // size):
+        progress(read.start / len(frames))
+        held = np.asarray(frames[read])
+        runs = split(len(held), most // size)
+        pieces = [(slice(read.start + run.start, read.start + run.stop), held[run]) for run in runs]
+        yield from in_threads(lambda piece: work(*piece), pieces)
+
+
+def transformed(
+    work: Callable[[np.ndarray], np.ndarray], stack: xr.DataArray, dtype: Any, progress: Progress = silent
+) -> np.ndarray:
+    """The values of a stack after `work`, which takes and gives a few frames (time, z, x)."""
+    result = allocate(stack.shape, dtype)
+
+    def store(target: np.ndarray, run: slice, frames: np.ndarray) -> None:
+        target[run] = work(frames)
+
+    for index, frames, share in series_with_progress(stack, progress):
+        list(in_pieces(partial(store, result[index].reshape(frames.shape)), frames, share))
+    return result

@@ -125,8 +125,8 @@ def grid_of(data: Any) -> Grid:
     if not isinstance(data, xr.DataArray):
         return Grid(**data.attrs["grid"])
     check_shape(data.shape)
-    origin = tuple(float(data[dim][0]) for dim in IMAGE)
-    unit = data["z"].attrs.get("units", "px")
+    origin = tuple(float(_axis(data, dim).values[0]) for dim in IMAGE)
+    unit = _axis(data, "z").attrs.get("units", "px")
     return Grid(shape=data.shape[-2:], origin=origin, step=tuple(_step(data, d) for d in IMAGE), unit=unit)
 
 
@@ -143,8 +143,13 @@ def wavelength_of(data: Any) -> float | None:
     return acquisition_of(data).wavelength_mm if grid_of(data).unit == "mm" else None
 
 
+def _axis(stack: xr.DataArray, dim: str) -> Any:
+    """The same as stack[dim], which is slow to build."""
+    return stack.coords.variables[dim] if dim in stack.coords else stack[dim]
+
+
 def _step(stack: xr.DataArray, dim: str) -> float:
-    steps = np.diff(stack[dim].values)
+    steps = np.diff(_axis(stack, dim).values)
     if steps.min() <= 0 or not np.allclose(steps, steps.mean(), rtol=1e-3, atol=0):
         raise InputError(f"The {dim} coordinates must rise in equal steps.")
     return float(f"{steps.mean():.12g}")

@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
+from ..data.blocks import transformed
 from ..data.errors import InputError
 from ..data.stack import grid_of, with_values
 from ..data.stage import Progress, Settings, silent, stage
@@ -31,16 +32,16 @@ def bmode(stack: xr.DataArray, settings: BMode = BMode(), progress: Progress = s
     grid = grid_of(stack)
     if settings.depth_gain_db_cm and grid.unit != "mm":
         raise InputError("A depth gain needs the pixel size. Calibrate the images first.")
-    gain_db = settings.depth_gain_db_cm * (grid.axis(0) - grid.origin[0])[:, None] / 10
-    levels = decibels(stack.data) + gain_db.astype(np.float32)
-    peak = max(float(np.nanmax(levels)), settings.dynamic_range_db - 600)
-    return with_values(stack, np.fmax(levels - np.float32(peak), np.float32(-settings.dynamic_range_db)), DECIBELS)
+    gain_db = (settings.depth_gain_db_cm * (grid.axis(0) - grid.origin[0])[:, None] / 10).astype(np.float32)
+    levels = transformed(lambda frames: decibels(frames) + gain_db, stack, np.float32, progress)
+    levels -= max(float(np.fmax.reduce(levels, axis=None)), settings.dynamic_range_db - 600)
+    return with_values(stack, np.fmax(levels, np.float32(-settings.dynamic_range_db), out=levels), DECIBELS)
 
 
 def decibels(values: np.ndarray) -> np.ndarray:
     """The envelope in dB, with −600 for zero."""
-    envelope = abs(values if values.dtype.kind in "fc" else values.astype(np.float32)).astype(np.float32)
-    return 20 * np.log10(np.maximum(envelope, np.float32(1e-30)))
+    envelope = abs(values if values.dtype.kind in "fc" else values.astype(np.float32))
+    return np.log(np.maximum(envelope, 1e-30, dtype=np.float32)) * np.float32(20 / np.log(10))
 
 
 def require_linear(stack: xr.DataArray) -> None:

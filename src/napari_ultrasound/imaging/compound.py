@@ -81,7 +81,7 @@ def compound(data: xr.DataArray, settings: Compounding = Compounding(), progress
             progress((pulse + start / frames) / pulses)
             iq = values[pulse, :, start : start + batch]
             if iq.dtype.kind != "c":
-                iq = demodulate(np.asarray(iq, np.float32), frequency, sampling, acquisition.start_us)
+                iq = demodulate(np.asarray(iq), frequency, sampling, acquisition.start_us)
             elif finer > 1:
                 iq = upsample(np.asarray(iq, np.complex64), finer)
             images[pulse, start : start + batch] = _finite(delay_and_sum(np.asarray(iq), geometry))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from ..data.blocks import CORES
+from ..data.blocks import in_pieces
 from ..data.errors import InputError
 
 #: Zeros after the record, so that its end does not wrap round to its start.
@@ -25,14 +25,19 @@ def demodulate(rf: np.ndarray, frequency_mhz: float, sampling_mhz: float, start_
         )
     samples = rf.shape[-1]
     length = fft.next_fast_len(samples + PADDING, real=True)
-    # Unsigned samples ride on an offset, which would ring at both ends.
-    spectrum = fft.rfft(rf - rf.mean(axis=-1, keepdims=True), length, workers=CORES)
-    spectrum *= _pass_band(fft.rfftfreq(length), centre, frequency_mhz / sampling_mhz)
-    analytic = fft.ifft(spectrum, length, workers=CORES)[..., :samples]
-    if mirrored:
-        np.conjugate(analytic, out=analytic)
-    time_us = start_us + np.arange(samples) / sampling_mhz
-    return analytic * np.exp(-2j * np.pi * frequency_mhz * time_us).astype(np.complex64)
+    band = _pass_band(fft.rfftfreq(length), centre, frequency_mhz / sampling_mhz)
+    ramp = np.exp(-2j * np.pi * frequency_mhz * (start_us + np.arange(samples) / sampling_mhz)).astype(np.complex64)
+    iq = np.empty((rf.size // samples, samples), np.complex64)
+
+    def convert(run: slice, records: np.ndarray) -> None:
+        records = records.astype(np.float32)
+        # Unsigned samples ride on an offset, which would ring at both ends.
+        records -= records.mean(axis=-1, keepdims=True)
+        analytic = fft.ifft(fft.rfft(records, length) * band, length, overwrite_x=True)[:, :samples]
+        np.multiply(analytic.conj() if mirrored else analytic, ramp, out=iq[run])
+
+    list(in_pieces(convert, rf.reshape(-1, samples), most=2**16))
+    return iq.reshape(rf.shape)
 
 
 def upsample(iq: np.ndarray, factor: int) -> np.ndarray:

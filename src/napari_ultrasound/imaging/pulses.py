@@ -1,6 +1,6 @@
 """The SRUSnet paper's seven imaging modes, from its four basis pulses."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import xarray as xr
@@ -73,9 +73,16 @@ def combine_pulses(stack: xr.DataArray, settings: Pulses = Pulses(), progress: P
     if lacking := [mode for mode in modes if mode not in possible]:
         raise InputError(f"{lacking[0]} needs the pulses {', '.join(MODES[lacking[0]])}.")
     weights = np.array([[MODES[mode].get(pulse, 0) for pulse in order] for mode in modes], np.float32)
-    values = np.tensordot(weights, stack.data.astype(working_type(stack), copy=False), axes=1)
+    values = _weighted(weights, stack.data.astype(working_type(stack), copy=False))
     coords = {dim: stack[dim] for dim in stack.dims[1:] if dim in stack.coords}
     return xr.DataArray(values, dims=stack.dims, coords=coords | {"pulse": modes}, name=stack.name)
+
+
+def _weighted(weights: np.ndarray, pulses: Any) -> Any:
+    if not isinstance(pulses, np.ndarray) or not pulses.flags.c_contiguous:
+        return np.tensordot(weights, pulses, axes=1)
+    # The weights are real, so IQ can go as pairs of reals, at half the work.
+    return np.tensordot(weights, pulses.view(np.float32), axes=1).view(pulses.dtype)
 
 
 def has_basis_pulses(stack: xr.DataArray) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
+from ..data.blocks import transformed
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
 from ..data.stack import check_shape, grid_of, with_values
@@ -33,7 +34,12 @@ def prepare_video(stack: xr.DataArray, settings: Video = Video(), progress: Prog
     if settings.linearise_db:
         if stack.dtype.kind == "c" or (last_step(stack, "video") or {}).get("settings", {}).get("linearise_db"):
             raise InputError("These images are linear already.")
-        levels = grey_scale(stack).to_unit(stack.data)
-        amplitudes = 10 ** (np.float32(settings.linearise_db / 20) * (levels - 1)) * (levels > 0)
+        scale, nepers = grey_scale(stack), np.float32(settings.linearise_db / 20 * np.log(10))
+
+        def linear(frames: np.ndarray) -> np.ndarray:
+            levels = scale.to_unit(frames)
+            return np.exp(nepers * (levels - 1)) * (levels > 0)
+
+        amplitudes = transformed(linear, stack, np.float32, progress)
         stack = with_values(stack, amplitudes, "image" if stack.name == DECIBELS else None)
     return stack

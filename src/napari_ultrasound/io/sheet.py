@@ -4,9 +4,12 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
@@ -20,8 +23,20 @@ MISSING = ["", "na", "n/a", "nan", "#n/a", "null", "none", "-", "–", "—", ".
 
 
 def read_sheet(path: Path, sheet: str | None = None) -> pd.DataFrame:
-    """The cells under the header row."""
-    return with_header(read_cells(path, sheet))
+    """The cells under the header row: as text, or as floats if a program wrote nothing but numbers."""
+    table = _only_numbers(path)
+    return with_header(read_cells(path, sheet)) if table is None else table
+
+
+def _only_numbers(path: Path) -> pd.DataFrame | None:
+    """Localizations run to millions of rows, which as text take twenty times the time and memory."""
+    with suppress(OSError, ValueError), path.open(encoding="ascii") as file:
+        names = file.readline(2**12).strip().split(",")
+        if path.stat().st_size in range(2**16, MAX_BYTES) and all(name.isidentifier() for name in names):
+            values = np.loadtxt(file, delimiter=",", comments=None, ndmin=2)
+            table = pd.DataFrame(values, pd.RangeIndex(2, len(values) + 2), names)
+            return table if np.isfinite(values).all() else None
+    return None
 
 
 def read_cells(path: Path, sheet: str | None = None) -> pd.DataFrame:
@@ -65,6 +80,8 @@ def find_column(table: pd.DataFrame, name: str) -> str:
 def numbers(table: pd.DataFrame, name: str) -> pd.Series:
     """A column as floats, with NaN for empty cells. Decimal commas are understood."""
     text = table[find_column(table, name)]
+    if text.dtype == float:
+        return text
     text = text.mask(text.str.lower().isin(MISSING)).str.replace("−", "-")
     commas = text[text.str.contains(",", regex=False, na=False)]
     if len(commas):
@@ -89,9 +106,14 @@ def write_csv(table: pd.DataFrame, path: Path, append: bool = False) -> None:
     text = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
     safe = table.assign(**{name: table[name].map(_as_text) for name in text})
     follows = append and path.exists()
-    safe.rename(columns=_as_text).to_csv(
-        path, index=False, float_format="%.9g", mode="a" if follows else "w", header=not follows
-    )
+    options: dict[str, Any] = {"index": False, "mode": "a" if follows else "w", "header": not follows}
+    if text or len(table) < 1000 or table.isna().any(axis=None) or (table.dtypes == np.dtype(bool)).any():
+        safe.rename(columns=_as_text).to_csv(path, float_format="%.9g", **options)
+        return
+    # pandas formats one cell at a time, and NumPy a row, which is twice as fast.
+    table.head(0).rename(columns=_as_text).to_csv(path, **options)
+    with path.open("a") as file:
+        np.savetxt(file, table.to_numpy(float), ["%d" if kind.kind in "iu" else "%.9g" for kind in table.dtypes], ",")
 
 
 def _as_text(cell: object) -> object:

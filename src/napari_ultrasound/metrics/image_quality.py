@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from ..data.blocks import load
+from ..data.blocks import in_threads, load, split
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
 from ..data.outline import fill_polygon
@@ -20,6 +20,9 @@ from .profile import crossings_around_peak, sample_line
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+#: The radius of SSIM's window, in pixels.
+RIM = 5
 
 
 class Comparison(Settings):
@@ -58,8 +61,6 @@ def image_quality(
 
     MSE is in the reference's own values. SSIM has the usual Gaussian window of σ = 1.5 pixels.
     """
-    from skimage.metrics import structural_similarity
-
     if kind_of(reference) != "images" or image.shape != reference.shape:
         raise InputError(f"The image has the shape {image.shape}, but the reference {reference.shape}.")
     ours, theirs = grid_of(image), grid_of(reference)
@@ -74,21 +75,11 @@ def image_quality(
     local, rows = np.empty(image.shape, np.float32), []
     for done, index in enumerate(np.ndindex(image.shape[:-2])):
         progress(done / np.prod(image.shape[:-2]))
-        a, b = (
-            own.to_unit(load(image.data[index])).astype(float),
-            scale.to_unit(load(reference.data[index])).astype(float),
-        )
-        ssim, local[index] = structural_similarity(
-            a, b, data_range=1, gaussian_weights=True, use_sample_covariance=False, full=True
-        )
-        error = np.square(a - b).mean()
-        rows.append(
-            {
-                "ssim": ssim,
-                "mse": error * (scale.white - scale.black) ** 2,
-                "psnr_db": -10 * np.log10(error) if error else np.inf,
-            }
-        )
+        a, b = own.to_unit(load(image.data[index])), scale.to_unit(load(reference.data[index]))
+        local[index], error = _local_ssim(a, b), np.square(a - b).mean(dtype=float)
+        row = {"ssim": local[index][RIM:-RIM, RIM:-RIM].mean(dtype=float)}
+        row |= {"mse": error * (scale.white - scale.black) ** 2, "psnr_db": -10 * np.log10(error) if error else np.inf}
+        rows.append(row)
     table = pd.DataFrame(rows).assign(**_marks(image))
     overlay = with_values(image.reset_coords(drop=True), local, "ssim")
     return Report(
@@ -148,6 +139,18 @@ def line_profile(image: xr.DataArray, settings: Profile = Profile(), progress: P
 
     table = pd.DataFrame({f"distance_{grid.unit}": distances, quantity: profile, **_marks(image)})
     return Report("Line profile", result | _marks(image), table, draw)
+
+
+def _local_ssim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """In overlapping bands of rows, which stay in cache and use every core."""
+    from skimage.metrics import structural_similarity
+
+    def in_band(rows: slice) -> np.ndarray:
+        wide = slice(max(rows.start - RIM, 0), rows.stop + RIM)
+        options = {"data_range": 1, "gaussian_weights": True, "use_sample_covariance": False, "full": True}
+        return structural_similarity(a[wide], b[wide], **options)[1][rows.start - wide.start : rows.stop - wide.start]
+
+    return np.vstack(in_threads(in_band, split(len(a), 128)))
 
 
 def _levels(image: xr.DataArray, settings: Compressed) -> tuple[np.ndarray, bool]:

@@ -47,7 +47,8 @@ def _painted(masks: xr.DataArray, per_label: bool) -> Regions:
     regions = {}
     for frame, values in enumerate(masks.data) if masks.ndim == 3 else [(EVERY_FRAME, masks.data)]:
         values = np.asarray(values)
-        labels = np.unique(values)
+        # Each value in a row either starts it or differs from the one before, and few do.
+        labels = np.unique(np.r_[values[:, 0], values[:, 1:][values[:, 1:] != values[:, :-1]]])
         if (
             len(labels) > MOST_LABELS
             or not np.isfinite(labels).all()

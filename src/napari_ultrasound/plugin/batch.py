@@ -2,12 +2,10 @@
 
 import uuid
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import xarray as xr
 from magicgui import widgets
-from magicgui.types import FileDialogMode
 from napari import Viewer
 
 from ..data.stage import history_of
@@ -18,21 +16,15 @@ from ..pipeline.study import Study, run_ulm
 from .display import bring_forward, family_of, relatives, show
 from .layers import from_layer, kind_of_layer
 from .picker import LayerPicker
-from .task import Task, Work, chosen_path, rows
+from .task import Task, Work, chosen_path, folder_edit, optional_path, rows
 
 
 class Batch(Task):
     def __init__(self, napari_viewer: Viewer) -> None:
         summary = "Run a folder of blocks with the settings that made a layer. An interrupted run resumes."
         super().__init__(napari_viewer, summary)
-        self.folder = widgets.FileEdit(
-            mode=FileDialogMode.EXISTING_DIRECTORY, label="Blocks", tooltip="The folder of recordings."
-        )
-        self.output = widgets.FileEdit(
-            mode=FileDialogMode.EXISTING_DIRECTORY,
-            label="Results",
-            tooltip="The folder for tables, maps and the report.",
-        )
+        self.folder = folder_edit("Blocks", "The folder of recordings.")
+        self.output = folder_edit("Results", "The folder for tables, maps and the report.")
         self.example = LayerPicker(
             napari_viewer, "Settings of", lambda layer: kind_of_layer(layer) in ("localizations", "tracks")
         )
@@ -60,7 +52,7 @@ class Batch(Task):
             self._show(density)
 
     def _recipe(self) -> UlmRecipe:
-        if (path := Path(str(self.recipe.value))) != Path():
+        if path := optional_path(self.recipe):
             return UlmRecipe.from_steps(load_recipe(path))
         if self.example.value is None:
             return UlmRecipe()
@@ -74,8 +66,4 @@ class Batch(Task):
     def _finish(self, study: Study) -> None:
         self._show(read(study.folder / "density.ome.tif"))
         counts = f"{study.blocks} blocks, {study.localizations:,} localizations, {study.tracks:,} tracks."
-        lines = [
-            f"{counts} The report is {study.folder / 'report.html'}.",
-            *(f"Left out: {f}" for f in study.failures),
-        ]
-        self.say("\n".join(lines), "#d29922" if study.failures else "")
+        self.report_done(f"{counts} The report is {study.folder / 'report.html'}.", study.failures)

@@ -53,7 +53,7 @@ class Declutter(StageWidget):
         self.plot.canvas.mpl_connect("motion_notify_event", self._drag)
         self.plot.canvas.mpl_connect("button_release_event", lambda _: setattr(self, "_dragged", None))
         self.form.show_only_for("filter", ["butterworth"], "high_pass")
-        self.form.show_only_for("filter", ["svd", "difference+svd"], *CUTOFFS, "rule")
+        self.form.show_only_for("filter", ["svd", "difference+svd"], *CUTOFFS, "rule", "device")
         self.input.changed.connect(self._forget)
         for name in ("filter", "rule", "block_frames"):
             self.form[name].changed.connect(self._forget)
@@ -62,8 +62,9 @@ class Declutter(StageWidget):
 
     def extras(self) -> list[widgets.Widget]:
         self.plot = Plot(170)
-        self.plot_button = widgets.PushButton(text="Plot singular values", tooltip="Then drag the cut-offs.")
-        self.plot_button.clicked.connect(lambda: self.attempt(lambda: self.start(*self._prepare_plot())))
+        self.plot_button = self.button(
+            "Plot singular values", "Then drag the cut-offs.", lambda: self.start(*self._prepare_plot())
+        )
         return [self.plot_button, self.plot]
 
     def finish(self, source: Layer, settings: Settings, result: Any) -> None:
@@ -76,9 +77,11 @@ class Declutter(StageWidget):
         if stack.sizes.get("time", 1) < FEWEST_SVD_FRAMES or "svd" not in settings.filter:
             raise InputError("Singular values need a recording, and an SVD filter.")
         run = next(run for run in blocks_of(stack, settings) if run.stop > self._shown_frame())
-        return partial(_decompose, stack, run, settings), self._plot
+        return partial(_decompose, stack, run, settings), partial(self._plot, self.input.layer)
 
-    def _plot(self, preview: Preview) -> None:
+    def _plot(self, source: Layer, preview: Preview) -> None:
+        if source is not self.input.value:
+            raise InputError("The input changed meanwhile. Plot again.")
         self.preview = preview
         self.form.hint("cutoff", f"auto: {preview.automatic}")
         self.plot.paint(self._draw)
@@ -133,6 +136,5 @@ class Declutter(StageWidget):
 
 
 def _decompose(stack: xr.DataArray, run: slice, settings: Any, progress: Progress) -> Preview:
-    spectrum = spectrum_of(load(next(series(stack))[1][run]), settings)
-    progress(0.6)
+    spectrum = spectrum_of(load(next(series(stack))[1][run]), settings, progress)
     return Preview(stack, spectrum, run.start, cutoff_of(spectrum, settings))

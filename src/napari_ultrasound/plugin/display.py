@@ -3,20 +3,15 @@
 import uuid
 import warnings
 from typing import Any
-from weakref import WeakValueDictionary
 
-import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer, Shapes
 
-from ..data.stage import Data, last_step
-from ..pipeline.figures import look_of
-from .layers import KEY, from_layer, to_layer
+from ..data.stage import Data
+from .caption import caption
+from .layers import KEY, is_map, made_by, to_layer
 
 FAMILY, ROLE = "ultrasound_family", "ultrasound_role"
-_captioned: WeakValueDictionary[int, Viewer] = WeakValueDictionary()
-# What we last wrote, so that a user's own text is not wiped.
-_captions: dict[int, str] = {}
 
 
 def family_of(layer: Layer) -> tuple[str, str]:
@@ -92,11 +87,11 @@ def _redraw(layer: Shapes, values: Any, options: dict[str, Any]) -> None:
 def bring_forward(viewer: Viewer, layer: Layer) -> None:
     """Show a result with what it is read against, and hide the rest of its family."""
     family = relatives(viewer, family_of(layer))
-    images = [other for other in family if isinstance(other, Image) and other is not layer and not _is_map(other)]
+    images = [other for other in family if isinstance(other, Image) and other is not layer and not is_map(other)]
     frames = [image for image in images if "time" in image.axis_labels and "sample" not in image.axis_labels]
     backdrop = None
-    if _is_map(layer):
-        backdrop = next((image for image in frames if not last_step(from_layer(image), "declutter")), None)
+    if is_map(layer):
+        backdrop = next((image for image in frames if not made_by(image, "declutter")), None)
         layer.colorbar.visible = True
     elif not isinstance(layer, Image):
         backdrop = next(reversed(frames or images), None)
@@ -105,7 +100,7 @@ def bring_forward(viewer: Viewer, layer: Layer) -> None:
             other.visible = other in (layer, backdrop)
     if backdrop is not None:
         # The anatomy is dimmed under a map, so that single vessels stand out.
-        backdrop.opacity = 0.35 if _is_map(layer) else 1
+        backdrop.opacity = 0.35 if is_map(layer) else 1
     layer.opacity = 1
     viewer.layers.selection.active = layer
     viewer.canvas.overlays.scale_bar.visible = True
@@ -113,28 +108,4 @@ def bring_forward(viewer: Viewer, layer: Layer) -> None:
     for axis, (low, high) in zip(range(-layer.ndim, -2), layer.extent.world.T):
         if isinstance(layer, Image) and not low <= viewer.dims.point[axis] <= high:
             viewer.dims.set_point(axis, low)
-    if _captioned.get(id(viewer)) is not viewer:
-        _captioned[id(viewer)] = viewer
-        for event in (viewer.dims.events.point, viewer.layers.events.removed):
-            event.connect(lambda: _caption(viewer))
-    layer.events.visible.connect(lambda: _caption(viewer))
-    _caption(viewer)
-
-
-def _caption(viewer: Viewer) -> None:
-    """napari's sliders only count and its colour bars have no title, so the canvas says what is on show."""
-    shown = [layer for layer in reversed(viewer.layers) if layer.visible and KEY in layer.metadata]
-    modes: list = next(filter(None, (layer.metadata[KEY].labels.get("pulse") for layer in shown)), [])
-    index = round(viewer.dims.point[-4]) if viewer.dims.ndim > 3 else -1
-    parts = [str(modes[index])] if 0 <= index < len(modes) else []
-    parts += [look_of(str(layer.metadata[KEY].name), np.zeros(0)).label for layer in shown if _is_map(layer)][:1]
-    text = viewer.canvas.overlays.text
-    if parts or text.text == _captions.get(id(viewer)):
-        _captions[id(viewer)] = "; ".join(parts)
-        text.text, text.visible = _captions[id(viewer)], True
-
-
-def _is_map(layer: Layer) -> bool:
-    origin = layer.metadata.get(KEY)
-    steps = origin.attrs.get("history", []) if origin else []
-    return isinstance(layer, Image) and any(step["stage"] in ("map", "flow") for step in steps)
+    caption(viewer, layer)

@@ -1,7 +1,5 @@
 """Lines, regions and points that are drawn on an image and become settings."""
 
-from collections.abc import Callable
-
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer, Points, Shapes
@@ -10,7 +8,12 @@ from ..data.drawn import Shape
 from .display import FAMILY, ROLE, family_of, find
 from .layers import millimetres
 
-Changed = Callable[[], None]
+HOW_TO_DRAW: dict[Shape, str] = {
+    "point": "Click it on the image.",
+    "line": "Drag from one end to the other.",
+    "path": "Click along it, and double-click to finish.",
+    "polygon": "Click its corners, and double-click to finish.",
+}
 
 
 def sketch_layer(viewer: Viewer, over: Layer, role: str, shape: Shape, colour: str = "yellow") -> Points | Shapes:

@@ -8,6 +8,7 @@ from magicgui.types import FileDialogMode
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from ..data.drawn import drawn_shape
 from ..data.errors import InputError
 from ..data.stage import Settings, choices_of
 
@@ -39,7 +40,7 @@ class Form(widgets.Container):
         for name, value in values.items():
             self[name].value = to_text(value) if isinstance(self[name], widgets.LineEdit) else value
 
-    def show_only_for(self, choice: str, values: list[str], *names: str) -> None:
+    def show_only_for(self, choice: str, values: list[Any], *names: str) -> None:
         def update() -> None:
             for name in names:
                 self[name].visible = self[choice].value in values
@@ -66,8 +67,16 @@ def _editor(name: str, field: FieldInfo) -> widgets.Widget:
     if field.annotation is bool:
         return widgets.CheckBox(value=bool(default), **common)
     if Path in (field.annotation, *get_args(field.annotation)):
-        return widgets.FileEdit(mode=FileDialogMode.EXISTING_FILE, **common)
+        picker = widgets.FileEdit(mode=FileDialogMode.EXISTING_FILE, **common)
+        picker.line_edit.native.setPlaceholderText(_when_empty(field))
+        return picker
     editor = widgets.LineEdit(value=to_text(default), **common)
-    editor.native.setPlaceholderText("" if field.is_required() else to_text(default) or "auto")
+    editor.native.setPlaceholderText(to_text(default) or _when_empty(field))
     editor.native.setCursorPosition(0)
     return editor
+
+
+def _when_empty(field: FieldInfo) -> str:
+    if "Auto:" in str(field.description):
+        return "auto"
+    return "required" if field.is_required() else "draw it, or type z, x" if drawn_shape(field) else "optional"

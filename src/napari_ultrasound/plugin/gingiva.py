@@ -43,16 +43,16 @@ class OutlineTask(Task):
         super().__init__(viewer, summary, "Propose (A)")
         self.outliner: Outliner | None = None
         self.tool_buttons = {
-            tool: widgets.PushButton(text=f"{tool.capitalize()} ({key})", tooltip=how)
+            tool: self.button(f"{tool.capitalize()} ({key})", how, partial(self.use, tool))
             for tool, (key, how) in TOOLS.items()
         }
-        for tool, button in self.tool_buttons.items():
-            button.clicked.connect(partial(self.use, tool))
-        actions = {"Undo": lambda: self.drawing().undo(), "Clear": self._clear, "Import…": self._ask_import}
-        self.action_buttons = {name: widgets.PushButton(text=name) for name in actions}
-        self.action_buttons["Import…"].tooltip = "An ImageJ ROI, a RoiSet or a mask of this image."
-        for name, action in actions.items():
-            self.action_buttons[name].clicked.connect(partial(lambda action, *_: self.attempt(action), action))
+        actions = {
+            "Undo": ("Take back the last click or stroke.", lambda: self.drawing().undo()),
+            "Clear": ("Remove the outline. Undo brings it back.", self._clear),
+            "Import…": ("An ImageJ ROI, a RoiSet or a mask of this image.", self._ask_import),
+        }
+        self.action_buttons = {name: self.button(name, *what) for name, what in actions.items()}
+        self.run_button.tooltip = "Have the network draw an outline, for you to check."
         buttons = [*self.tool_buttons.values(), *self.action_buttons.values()]
         self.tools = [row(*buttons[start:end]) for start, end in ((0, 3), (3, 5), (5, 8), (8, 11))]
         self.distance = Form(Thickness, ("margin", "surface", "placed_line"))
@@ -77,7 +77,7 @@ class OutlineTask(Task):
     def shortcuts(self) -> dict[str, Callable[[], Any]]:
         return {key: partial(self.use, tool) for tool, (key, _) in TOOLS.items()} | {"A": self.run}
 
-    def use(self, tool: str, *_: object) -> None:
+    def use(self, tool: str) -> None:
         self.say(TOOLS[tool][1])
         self.attempt(lambda: self.drawing().use(tool))
 
@@ -96,9 +96,12 @@ class OutlineTask(Task):
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
         outliner = self.drawing()
+        plane = outliner.plane
 
         def finish(proposal: Any) -> None:
-            if outliner is self.outliner and proposal.any():
+            if outliner is not self.outliner or not outliner.intact or outliner.plane != plane:
+                raise InputError("The image changed meanwhile, so the proposal was dropped.")
+            if proposal.any():
                 outliner.paint(proposal.values, "proposed")
                 outliner.use("brush")
             self.say("Check the proposal, and correct it." if proposal.any() else "No gingiva was found in this image.")

@@ -1,57 +1,71 @@
 """Which layer each step would be run on, so that the panel can pick it."""
 
 from collections.abc import Callable
-from typing import Any
 
 from napari.layers import Image, Labels, Layer, Shapes
 
-from ..data.stage import Stage, last_step
+from ..data.stage import Stage
 from ..imaging.bmode import DECIBELS
-from ..imaging.pulses import has_basis_pulses
+from ..imaging.pulses import MODES
 from .display import ROLE
-from .layers import KEY, from_layer, kind_of_layer
+from .layers import Decibels, kind_of_layer, made_by, origin_of
 
 #: The roles of layers that only help to measure.
 AIDS = ("overlap", "construction", "surface", "line")
 
 
-def _frames(data: Any) -> bool:
-    return "time" in data.dims and "z" in data.dims and "angle" not in data.dims and data.name != DECIBELS
+def _has(layer: Layer, dim: str) -> bool:
+    return dim in origin_of(layer).dims
 
 
-def _raw_frames(data: Any) -> bool:
-    return _frames(data) and not last_step(data, "declutter")
+def _frames(layer: Layer) -> bool:
+    return _has(layer, "time") and _has(layer, "z") and not _has(layer, "angle") and origin_of(layer).name != DECIBELS
 
 
-def _as_opened(data: Any) -> bool:
-    return all(step["stage"] == "calibrate" for step in data.attrs.get("history", []))
+def _raw_frames(layer: Layer) -> bool:
+    return _frames(layer) and not made_by(layer, "declutter")
+
+
+def _filtered_frames(layer: Layer) -> bool:
+    return _frames(layer) and made_by(layer, "declutter")
+
+
+def _basis_pulses(layer: Layer) -> bool:
+    return _has(layer, "pulse") and _has(layer, "z") and not MODES.keys() & origin_of(layer).labels.get("pulse", [])
+
+
+def _as_opened(layer: Layer) -> bool:
+    return all(step["stage"] == "calibrate" for step in origin_of(layer).attrs.get("history", []))
+
+
+def _not_restored(layer: Layer) -> bool:
+    return not origin_of(layer).attrs.get("restored")
+
+
+def _not_scored(layer: Layer) -> bool:
+    return "outcome" not in layer.features
 
 
 #: By stage, or by the name of a stage's further input. Others prefer any layer that they accept.
-PREFERRED: dict[str, Callable[[Any], bool]] = {
-    "calibrate": _as_opened,
-    "video": _as_opened,
-    "compound": lambda data: "sample" in data.dims or "angle" in data.dims,
-    "bmode": lambda data: data.dtype.kind == "c" and not last_step(data, "declutter"),
-    "pulses": lambda data: has_basis_pulses(data) and "z" in data.dims,
-    "declutter": _raw_frames,
-    "project": lambda data: _frames(data) and not _raw_frames(data),
-    "localize": lambda data: _frames(data) and not _raw_frames(data),
-    "motion": lambda data: not last_step(data, "motion"),
-    "tissue": _raw_frames,
-    "restore": lambda data: not data.attrs.get("restored"),
-    "reference": lambda data: not data.attrs.get("restored"),
-    "truth": lambda data: "outcome" not in data,
-    "evaluate": lambda data: "outcome" not in data,
-    "map": lambda data: "outcome" not in data,
-    "track": lambda data: "outcome" not in data,
-    "figure": lambda data: data.ndim == 2,
+#: Every picker asks this of every layer at each change, so none of it touches the layer's data.
+PREFERRED: dict[str, Callable[[Layer], bool]] = {
+    **dict.fromkeys(("calibrate", "video"), _as_opened),
+    "compound": lambda layer: _has(layer, "sample") or _has(layer, "angle"),
+    "bmode": lambda layer: isinstance(layer.data, Decibels) and not made_by(layer, "declutter"),
+    "pulses": _basis_pulses,
+    **dict.fromkeys(("declutter", "tissue"), _raw_frames),
+    **dict.fromkeys(("project", "localize"), _filtered_frames),
+    "motion": lambda layer: not made_by(layer, "motion"),
+    **dict.fromkeys(("restore", "reference"), _not_restored),
+    **dict.fromkeys(("truth", "evaluate", "map", "track"), _not_scored),
+    "figure": lambda layer: layer.ndim == 2,
+    **dict.fromkeys(("iou", "second", "thickness"), lambda layer: not isinstance(layer, Image)),
 }
 
 
 def is_picture(layer: Layer) -> bool:
     """An ultrasound image, and not a mask or an overlay."""
-    overlay = getattr(layer.metadata.get(KEY), "name", None) in ("overlap", "uncertainty", "ssim")
+    overlay = origin_of(layer).name in ("overlap", "uncertainty", "ssim")
     return isinstance(layer, Image) and kind_of_layer(layer) == "images" and not overlay
 
 
@@ -65,6 +79,4 @@ def accepts(stage: Stage, name: str) -> Callable[[Layer], bool]:
 
 
 def prefers(name: str) -> Callable[[Layer], bool]:
-    if name in ("iou", "second", "thickness"):
-        return lambda layer: not isinstance(layer, Image)
-    return lambda layer: name not in PREFERRED or PREFERRED[name](from_layer(layer))
+    return PREFERRED.get(name, lambda layer: True)

@@ -1,5 +1,6 @@
 """Start napari with the panel docked."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,5 +24,7 @@ def open_viewer(files: Sequence[Path], sample_name: str | None = None) -> napari
 
 
 def launch(files: Sequence[Path], sample_name: str | None = None) -> None:
+    if sample_name:
+        print("Simulating the sample, which takes a few seconds.", file=sys.stderr)
     open_viewer(files, sample_name)
     napari.run()

@@ -101,7 +101,7 @@ def _image_under(layer: Layer, viewer: Viewer | None) -> Image | None:
     images = [image for image in images if millimetres(layer) is None or image.units[-2:] == layer.units[-2:]]
     return max(
         reversed(images),
-        key=lambda image: (image.visible, image.metadata.get(KEY, Origin({})).name != "overlap"),
+        key=lambda image: (image.visible, origin_of(image).name != "overlap"),
         default=None,
     )
 
@@ -115,6 +115,23 @@ def kind_of_layer(layer: Layer) -> Kind | None:
     if origin is None or not isinstance(layer, Points | Tracks):
         return None
     return "tracks" if isinstance(layer, Tracks) else "localizations"
+
+
+def origin_of(layer: Layer) -> Origin:
+    """For a layer that is not ours, its axes are taken to be in the usual order."""
+    origin = layer.metadata.get(KEY)
+    if origin is not None and (not isinstance(layer, Image | Labels) or len(origin.dims) == layer.ndim):
+        return origin
+    name = "mask" if isinstance(layer, Labels) else None
+    return Origin({}, name, ("angle", "pulse", "time", "z", "x")[-layer.ndim :])
+
+
+def made_by(layer: Layer, *stages: str) -> bool:
+    return any(step["stage"] in stages for step in origin_of(layer).attrs.get("history", []))
+
+
+def is_map(layer: Layer) -> bool:
+    return isinstance(layer, Image) and made_by(layer, "map", "flow")
 
 
 def placement(layer: Layer, units_of: Layer | None = None) -> tuple[np.ndarray, np.ndarray, str]:
@@ -191,13 +208,7 @@ def _stack_of(layer: Image | Labels, units_of: Layer) -> xr.DataArray:
         values = da.from_array(values)
     values = to_grey(values) if getattr(layer, "rgb", False) else getattr(values, "variable", values)
     values = values.data if isinstance(values, xr.Variable) else values
-    origin = layer.metadata.get(KEY)
-    if origin is None or len(origin.dims) != values.ndim:
-        origin = Origin(
-            {},
-            "mask" if isinstance(layer, Labels) else None,
-            ("angle", "pulse", "time", "z", "x")[-values.ndim :],
-        )
+    origin = origin_of(layer)
     rate = _frame_rate(layer) if "time" in origin.dims else None
     stack = make_stack(values, origin.dims, frame_rate_hz=rate)
     stack = stack.assign_attrs(origin.attrs).rename(origin.name or stack.name)

@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
@@ -13,7 +12,7 @@ from ..imaging.calibrate import Calibration, calibrate
 from ..io.files import read_all
 from ..pipeline.describe import summarize
 from .display import bring_forward, show
-from .task import Task, Work, rows
+from .task import Task, Work, optional_path, rows
 
 
 class OpenArray(Task):
@@ -55,8 +54,8 @@ class OpenArray(Task):
         return stored if set(stored) == set(dims) else list(dims)
 
     def _read(self) -> None:
-        path = Path(str(self.path.value))
-        if path.is_file() or (path.suffix == ".zarr" and path.is_dir()):
+        path = optional_path(self.path)
+        if path and (path.is_file() or (path.suffix == ".zarr" and path.is_dir())):
             self.start(lambda progress: read_all(path), self._listed)
 
     def _listed(self, found: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ from ..imaging.grey import as_shown, grey_scale
 from ..periodontal.snap import snapped
 from ..periodontal.thickness import LANDMARKS
 from .display import FAMILY, ROLE, family_of, find, show
-from .layers import KEY, from_layer
+from .layers import KEY, from_layer, origin_of
 
 #: Each tool's key, and what to do with it.
 TOOLS = {
@@ -128,11 +128,15 @@ class Outliner:
         self._check()
 
     def load(self, mask: np.ndarray, provenance: str, landmarks: dict[str, np.ndarray]) -> None:
-        """Take up earlier work, which undo does not go behind."""
+        """Take up earlier work on the image as it now is. Undo does not go behind it."""
         self.labels.data = (mask != 0).astype(np.uint8)
+        # This is napari's only public way to forget a layer's history.
+        self.labels.editable = False
+        self.labels.editable = True
+        self.labels.metadata[KEY] = replace(origin_of(self.image), name="mask")
         self._proposal = {"proposed": (mask != 0).tobytes(), "corrected": b""}.get(provenance)
         self._set_provenance(provenance)
-        self.place(**landmarks)
+        self._set_marks(list(landmarks.items()))
 
     def place(self, **pixels: np.ndarray) -> None:
         self._set_marks(
@@ -141,6 +145,8 @@ class Outliner:
         )
 
     def _set_marks(self, marks: list[tuple[str, np.ndarray]]) -> None:
+        # napari fails on the labels of hidden points whose number changes.
+        self.marks.visible = True
         with self.marks.events.data.blocker(self._check):
             self.marks.data = np.reshape([point for _, point in marks], (-1, 2))
             self.marks.features = {"mark": np.array([name for name, _ in marks], str)}

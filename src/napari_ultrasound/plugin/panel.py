@@ -37,6 +37,7 @@ JOBS: dict[str, dict[str, type[Task]]] = {
         "5 Localization": widgets.Localization,
         "6 Density map": widgets.DensityMap,
         "7 Save": Save,
+        "8 Figure": widgets.Figure,
         "B-mode": widgets.BMode,
         "Doppler, MIP": widgets.Projection,
         "Open array": OpenArray,
@@ -101,6 +102,7 @@ class Steps(QWidget):
             self.pages.addWidget(page)
         self.buttons.idClicked.connect(self.open)
         self.next_button = QPushButton("Next step")
+        self.next_button.setToolTip("Open the next numbered step that this recording needs.")
         self.next_button.clicked.connect(self.advance)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2, 4, 2, 2)

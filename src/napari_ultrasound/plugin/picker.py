@@ -1,7 +1,6 @@
 """A choice of layer that follows the viewer."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from magicgui import widgets
 from napari import Viewer
@@ -47,9 +46,7 @@ class LayerPicker(widgets.ComboBox):
         self._relist()
 
     def suits(self, layer: Layer | None) -> bool:
-        with suppress(InputError):
-            return layer is not None and self._accepts(layer) and self._prefers(layer)
-        return False
+        return layer is not None and self._accepts(layer) and self._prefers(layer)
 
     def _listed(self, _: object = None) -> list[tuple[str, Layer]]:
         return [(layer.name, layer) for layer in reversed(self._viewer.layers) if self._accepts(layer)]

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
-from magicgui.types import FileDialogMode
 from napari import Viewer
 from napari.layers import Layer
 
-from ..data.errors import InputError
 from ..data.stage import Settings
 from ..periodontal.restore import uncertainty_of
 from ..pipeline.folders import run_on_files
@@ -18,7 +15,7 @@ from .display import family_of, show
 from .inputs import is_picture
 from .picker import LayerPicker
 from .stage_widget import StageWidget
-from .task import Work, rows
+from .task import Work, chosen_path, folder_edit, optional_path, rows
 
 
 class RUNet(StageWidget):
@@ -35,25 +32,15 @@ class RUNet(StageWidget):
         self.side_by_side = widgets.CheckBox(
             value=True, text="Side by side", tooltip="Input, restored, uncertainty and reference."
         )
-        self.folder = widgets.FileEdit(
-            mode=FileDialogMode.EXISTING_DIRECTORY, label="Or a folder", tooltip="Restore every image in it instead."
-        )
-        self.output = widgets.FileEdit(
-            mode=FileDialogMode.EXISTING_DIRECTORY, label="Into", tooltip="The folder for the restored images."
-        )
+        self.folder = folder_edit("Or a folder", "Restore every image in it instead.")
+        self.output = folder_edit("Into", "The folder for the restored images.")
         return [rows(self.reference, self.folder, self.output), self.side_by_side]
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
-        folder, output = Path(str(self.folder.value)), Path(str(self.output.value))
-        if folder == Path():
+        if (folder := optional_path(self.folder)) is None:
             return super().prepare()
-        if output == Path():
-            raise InputError("Choose a folder for the restored images.")
-
-        def finish(outcome: tuple[int, list[str]]) -> None:
-            self.say("\n".join([f"Restored {outcome[0]} images.", *outcome[1]]), "#d29922" if outcome[1] else "")
-
-        return partial(run_on_files, self.stage, folder, output, self.settings()), finish
+        work = partial(run_on_files, self.stage, folder, chosen_path(self.output), self.settings())
+        return work, lambda outcome: self.report_done(f"Restored {outcome[0]} images.", outcome[1])
 
     def finish(self, source: Layer, settings: Settings, result: Any) -> None:
         # The restored image is outlined by itself, so it starts a family of its own.

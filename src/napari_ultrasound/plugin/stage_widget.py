@@ -10,13 +10,14 @@ from napari.layers import Layer
 from qtpy.QtCore import QTimer
 
 from ..data.drawn import Shape, drawn_shape
+from ..data.errors import InputError
 from ..data.report import Report
 from ..data.stage import Data, Settings, Stage
 from ..pipeline.describe import summarize
 from ..pipeline.stages import STAGES
 from . import inputs
 from .display import bring_forward, family_of, show, show_aside
-from .drawing import last_drawn, sketch_layer
+from .drawing import HOW_TO_DRAW, last_drawn, sketch_layer
 from .form import Form
 from .layers import from_layer
 from .picker import LayerPicker
@@ -56,8 +57,8 @@ class StageWidget(Task):
         self.draw_buttons = {}
         for name, field in self.stage.settings.model_fields.items():
             if shape := drawn_shape(field):
-                button = self.draw_buttons[name] = widgets.PushButton(text=f"Draw {str(field.title).lower()}")
-                button.clicked.connect(partial(self._start_drawing, name, shape))
+                begin = partial(self._start_drawing, name, shape)
+                self.draw_buttons[name] = self.button(f"Draw {str(field.title).lower()}", HOW_TO_DRAW[shape], begin)
         # Dragging sends many events, which are measured a few at a time.
         self._soon = QTimer(self.native, singleShot=True, interval=60)
         self._soon.timeout.connect(lambda: self.attempt(lambda: self.start(*self.prepare())))
@@ -83,6 +84,9 @@ class StageWidget(Task):
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
         layer, settings = self.input.layer, self.settings()
+        for picker in self.others.values():
+            if picker.value is layer:
+                raise InputError(f"'{layer.name}' would be compared with itself. Choose another as '{picker.label}'.")
         data, others = (
             from_layer(layer, self.viewer),
             {name: from_layer(picker.layer, self.viewer) for name, picker in self.others.items()},
@@ -109,12 +113,10 @@ class StageWidget(Task):
     def _picker(self, label: str, name: str) -> LayerPicker:
         return LayerPicker(self.viewer, label, inputs.accepts(self.stage, name), inputs.prefers(name))
 
-    def _start_drawing(self, name: str, shape: Shape, *_: object) -> None:
-        def begin() -> None:
-            layer = self._sketches[name] = sketch_layer(self.viewer, self.input.layer, name.replace("_", " "), shape)
-            layer.events.data.connect(self._drawn)
-
-        self.attempt(begin)
+    def _start_drawing(self, name: str, shape: Shape) -> None:
+        layer = self._sketches[name] = sketch_layer(self.viewer, self.input.layer, name.replace("_", " "), shape)
+        layer.events.data.connect(self._drawn)
+        self.say(HOW_TO_DRAW[shape])
 
     def _drawn(self, event: Any) -> None:
         if not self._closed and not str(event.action).endswith("ing"):

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from magicgui import widgets
-from magicgui.types import FileDialogMode
 from napari import Viewer
 from pydantic import Field
 
@@ -25,7 +24,7 @@ from .form import Form
 from .gingiva import OutlineTask
 from .outliner import Outliner
 from .plot import ReportView
-from .task import note, row, rows
+from .task import chosen_path, folder_edit, note, row, rows
 
 
 class Sitting(Settings):
@@ -42,23 +41,17 @@ class Study(OutlineTask):
         super().__init__(
             napari_viewer, "Outline a folder of images, such as 128/, 64/ and 16/. Edits are saved at once."
         )
-        self.folder = widgets.FileEdit(
-            mode=FileDialogMode.EXISTING_DIRECTORY,
-            label="Folder",
-            tooltip="The study is kept in gingiva-study/ inside it.",
-        )
+        self.folder = folder_edit("Folder", "The study is kept in gingiva-study/ inside it.")
         self.form, self.place, self.view = Form(Sitting), note(), ReportView(self)
         self.specimen = widgets.LineEdit(label="Specimen", tooltip="Images of one specimen are compared.")
         self.method = widgets.LineEdit(label="Method", tooltip="128 is the reference.")
-        actions = {
-            "Open": self.open,
-            "Back (V)": partial(self.step, -1),
-            "Next (N)": partial(self.step, 1),
-            "Results": self.export,
+        actions: dict[str, tuple[str, Callable[[], Any]]] = {
+            "Open": ("Start at the first image that is still to do. Close it to change the examiner.", self.open),
+            "Back (V)": ("The image before this one.", partial(self.step, -1)),
+            "Next (N)": ("The next image.", partial(self.step, 1)),
+            "Results": ("Save the table, the figures and the masks.", self.export),
         }
-        self.buttons = {name: widgets.PushButton(text=name) for name in actions}
-        for name, action in actions.items():
-            self.buttons[name].clicked.connect(partial(lambda action, *_: self.attempt(action), action))
+        self.buttons = {name: self.button(name, *what) for name, what in actions.items()}
         self.setup, self.names = (
             widgets.Container(widgets=[rows(self.folder), self.form, self.network], labels=False),
             rows(self.specimen, self.method),
@@ -73,15 +66,13 @@ class Study(OutlineTask):
         self.study: GingivaStudy | None = None
         self.cases, self.position = list[Case](), 0
         self._record: Record | None = None
-        self._family = (uuid.uuid4().hex, "")
+        self._family = (uuid.uuid4().hex, "study")
 
     def open(self) -> None:
         """Open the study at the first image that is still to do; or close it, to change the examiner."""
         self._close_image()
         if self.study is None:
-            if Path(str(self.folder.value)) == Path():
-                raise InputError("Choose the folder of images.")
-            study, self.sitting = GingivaStudy(str(self.folder.value)), self.form.settings()
+            study, self.sitting = GingivaStudy(chosen_path(self.folder)), self.form.settings()
             self.study, self.cases = (
                 study,
                 study.cases(self.sitting.examiner, self.sitting.replicate, self.sitting.blinded),
@@ -98,6 +89,8 @@ class Study(OutlineTask):
             self.study = None
             self.cancel()
             self.say("")
+            for layer in relatives(self.viewer, self._family):
+                self.viewer.layers.remove(layer)
         self.setup.visible, self.work.visible = self.study is None, self.study is not None
         self.buttons["Open"].text = "Open" if self.study is None else "Close"
 
@@ -112,7 +105,7 @@ class Study(OutlineTask):
     def export(self) -> None:
         if self.study is not None and self.sitting.blinded:
             raise InputError("Results stay hidden while you are blinded. Close the study to see them.")
-        study = self.study or GingivaStudy(str(self.folder.value))
+        study = self.study or GingivaStudy(chosen_path(self.folder))
 
         def finish(report: Any) -> None:
             self.view.present(report)
@@ -162,8 +155,9 @@ class Study(OutlineTask):
             self.outliner.release()
         self.outliner = None
         self.view.present(None)
+        # napari takes half a second to remove a layer, so they wait, hidden, for the next image.
         for layer in relatives(self.viewer, self._family):
-            self.viewer.layers.remove(layer)
+            layer.visible = False
 
     def _go(self, index: int) -> None:
         assert self.study
@@ -196,12 +190,11 @@ class Study(OutlineTask):
             raise InputError("This image has changed size since it was outlined.")
         if record.grid.unit == "mm" and grid_of(image).unit == "px":
             image = image.assign_coords(record.grid.coords())
-        self._family = (
-            self._family[0],
-            f"image {self.position + 1}" if self.sitting.blinded else f"{record.specimen} {record.method}",
-        )
-        shown = image.drop_attrs(deep=False) if self.sitting.blinded else image
-        outliner = self.attach(show(self.viewer, shown, self._family, ""))
+        for layer in relatives(self.viewer, self._family):
+            layer.visible = True
+        layer = show(self.viewer, image.drop_attrs(deep=False) if self.sitting.blinded else image, self._family, "")
+        layer.name = f"image {self.position + 1}" if self.sitting.blinded else f"{record.specimen} {record.method}"
+        outliner = self.attach(layer)
         outliner.load(
             record.mask().values,
             record.outline,
@@ -214,8 +207,8 @@ class Study(OutlineTask):
         if record.edges and not record.grid.matches(grid_of(image)):
             self._store()
 
-        self.viewer.reset_view()
         self.measure()
+        self.viewer.reset_view()
         self.use(self._tool)
 
 

@@ -2,11 +2,10 @@
 
 import uuid
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from magicgui import widgets
-from magicgui.types import FileDialogMode
 from napari import Viewer
 
 from ..data.stage import Settings
@@ -19,7 +18,7 @@ from ..pipeline.statistics import agreement
 from .display import bring_forward, show
 from .form import Form
 from .plot import ReportView
-from .task import Task, Work, chosen_path, rows
+from .task import Task, Work, chosen_path, folder_edit, optional_path, rows
 
 
 class FileTask(Task):
@@ -63,25 +62,16 @@ class Folders(FileTask):
             "Reference": "Files of the same names.",
             "Baseline": "Optional: such as the sparse inputs.",
         }
-        paths = (
-            widgets.FileEdit(mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=hint)
-            for label, hint in hints.items()
-        )
+        paths = (folder_edit(label, hint) for label, hint in hints.items())
         super().__init__(napari_viewer, "Compare a test set with its references, file by file.", Settings, *paths)
         self.measure = widgets.ComboBox(choices=["image quality", "IoU"], tooltip="What to work out for each pair.")
         self.insert(1, self.measure)
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
-        folder, reference, baseline = (
-            chosen_path(self.paths[0]),
-            chosen_path(self.paths[1]),
-            Path(str(self.paths[2].value)),
-        )
+        folder, reference = map(chosen_path, self.paths[:2])
         if self.measure.value == "IoU":
             return lambda progress: overlap_of_folders(folder, reference, progress=progress), self.view.present
-        return lambda progress: quality_of_folders(
-            folder, reference, None if baseline == Path() else baseline, progress
-        ), self.view.present
+        return partial(quality_of_folders, folder, reference, optional_path(self.paths[2])), self.view.present
 
 
 class ImportTable(FileTask):

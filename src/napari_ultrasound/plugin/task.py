@@ -1,21 +1,24 @@
 """The base of every widget: work runs off the UI thread, with progress, cancel and plain errors."""
 
 import logging
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from napari import Viewer
 from napari.qt.threading import create_worker
 from qtpy.QtCore import QCoreApplication, Qt, QTimer
-from qtpy.QtWidgets import QSizePolicy
+from qtpy.QtWidgets import QLabel, QPushButton, QSizePolicy
 
 from ..data.errors import InputError, explain
 from ..data.stage import Progress
 
 Work = Callable[[Progress], Any]
+ERROR, WARNING = "#e5534b", "#b8800a"
 
 
 class Cancelled(Exception):
@@ -44,21 +47,49 @@ def rows(*children: widgets.Widget) -> widgets.Container:
     return container
 
 
+def optional_path(edit: widgets.FileEdit) -> Path | None:
+    path = Path(str(edit.value))
+    return None if path == Path() else path
+
+
 def chosen_path(edit: widgets.FileEdit) -> Path:
-    if (path := Path(str(edit.value))) == Path():
+    if (path := optional_path(edit)) is None:
         raise InputError(f"Choose a file or folder under '{edit.label}'.")
     return path
+
+
+def folder_edit(label: str, tooltip: str) -> widgets.FileEdit:
+    return widgets.FileEdit(mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=tooltip)
 
 
 class Job:
     """What a worker thread and its widget share."""
 
-    fraction, cancelled = 0.0, False
+    def __init__(self) -> None:
+        self.fraction, self.cancelled, self.started = 0.0, False, time.monotonic()
+        #: When the work first got anywhere, and how far.
+        self._first: tuple[float, float] | None = None
 
     def progress(self, fraction: float) -> None:
         if self.cancelled:
             raise Cancelled
         self.fraction = fraction
+        if fraction and self._first is None:
+            self._first = time.monotonic(), fraction
+
+    def status(self) -> str:
+        now = time.monotonic()
+        if now - self.started < 1.5:
+            return "Working…"
+        if self._first is None:
+            return f"Working for {_duration(now - self.started)}. A step's first run also loads and compiles its code."
+        since, gained = now - self._first[0], self.fraction - self._first[1]
+        left = f", about {_duration(since / gained * (1 - self.fraction))} left" if since > 2 and gained > 0 else ""
+        return f"Working for {_duration(now - self.started)}{left}."
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
 class Task(widgets.Container):
@@ -66,11 +97,12 @@ class Task(widgets.Container):
 
     def __init__(self, viewer: Viewer, summary: str, action: str = "Run") -> None:
         super().__init__(labels=False)
-        self.viewer = viewer
+        # napari hands plugins a proxy, whose layers are slow to reach and never identical to the real ones.
+        self.viewer = getattr(viewer, "__wrapped__", viewer)
         self.job: Job | None = None
         self.summary, self.status = note(summary), note()
-        self.run_button = widgets.PushButton(text=action)
-        self.cancel_button = widgets.PushButton(text="Cancel", enabled=False)
+        self.run_button = widgets.PushButton(text=action, tooltip=summary)
+        self.cancel_button = widgets.PushButton(text="Cancel", enabled=False, tooltip="Stop, and keep what there was.")
         self.bar = widgets.ProgressBar(min=0, max=100, visible=False)
         self.run_button.clicked.connect(self.run)
         self.cancel_button.clicked.connect(self.cancel)
@@ -85,10 +117,21 @@ class Task(widgets.Container):
     def lay_out(self, *inputs: widgets.Widget, below: tuple[widgets.Widget, ...] = ()) -> None:
         self.extend([self.summary, *inputs, row(self.run_button, self.cancel_button), self.bar, self.status, *below])
         self.native.layout().addStretch()
+        # Boxes line up across the forms of a widget, and paths keep the room that long button texts would take.
+        labels = [label for label in self.native.findChildren(QLabel) if label.text() and not label.wordWrap()]
+        for label in labels:
+            label.setMinimumWidth(max(one.sizeHint().width() for one in labels))
+        for button in self.native.findChildren(QPushButton):
+            if button.text() in ("Select file", "Choose directory"):
+                button.setText("Browse")
 
     @property
     def busy(self) -> bool:
         return self.job is not None
+
+    @property
+    def failed(self) -> bool:
+        return ERROR in self.status.native.styleSheet()
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
         """Read the inputs. Gives the work for the thread, and what to do with its result."""
@@ -104,11 +147,16 @@ class Task(widgets.Container):
         except Exception as error:
             self.fail(error)
 
+    def button(self, text: str, tooltip: str, action: Callable[[], Any]) -> widgets.PushButton:
+        button = widgets.PushButton(text=text, tooltip=tooltip)
+        button.clicked.connect(lambda: self.attempt(action))
+        return button
+
     def start(self, work: Work, finish: Callable[[Any], None]) -> None:
         """Run the work, in place of any that is running."""
         self.cancel()
         job = self.job = Job()
-        self.say("Working…")
+        self.say(job.status())
         self._show_busy(True)
 
         def guarded() -> Callable[[], None]:
@@ -131,15 +179,20 @@ class Task(widgets.Container):
     def tick(self) -> None:
         if self.job is not None:
             self.bar.value = int(100 * self.job.fraction)
+            self.say(self.job.status())
 
     def say(self, text: str, colour: str = "") -> None:
         self.status.value = text
-        self.status.native.setStyleSheet(f"color: {colour}" if colour else "")
+        if (style := f"color: {colour}" if colour else "") != self.status.native.styleSheet():
+            self.status.native.setStyleSheet(style)
+
+    def report_done(self, text: str, failures: list[str]) -> None:
+        self.say("\n".join([text, *(f"Left out: {failure}" for failure in failures)]), WARNING if failures else "")
 
     def fail(self, error: BaseException) -> None:
         if not isinstance(error, InputError):
             logging.getLogger(__name__).debug("Unexpected failure", exc_info=error)
-        self.say(explain(error), "#e5534b")
+        self.say(explain(error), ERROR)
 
     def _ended(self, job: Job, finish: Callable[[], None]) -> None:
         if job is self.job:

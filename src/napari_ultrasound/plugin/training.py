@@ -1,7 +1,6 @@
 """Widgets that train a network, with live curves."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
@@ -16,7 +15,7 @@ from .inputs import prefers
 from .layers import from_layer, kind_of_layer
 from .picker import LayerPicker
 from .plot import Plot
-from .task import Task, Work, chosen_path, rows
+from .task import Task, Work, chosen_path, folder_edit, optional_path, rows
 
 
 class Training(Task):
@@ -29,6 +28,10 @@ class Training(Task):
             tooltip="The file for the new weights.",
         )
         self.form, self.plot = Form(settings, ("compiled", "workers")), Plot(170)
+        self.form.show_only_for("from_scratch", [False], "start_weights")
+        self.form.show_only_for("from_scratch", [True], *{"width", "depth"} & set(settings.model_fields))
+        if "channels" in settings.model_fields:
+            self.form.insert(0, self.form.pop(self.form.index("channels")))
         self.points: list[Point] = []
         self._drawn = 0
         self.lay_out(self.plot, rows(*inputs, self.output), self.form)
@@ -92,18 +95,16 @@ class TrainOnFolders(Training):
 
     def __init__(self, viewer: Viewer, summary: str, settings: type[Schedule], labels: tuple[str, str]) -> None:
         tooltip = "Files pair up by name. Subfolders, or the names' beginnings, tell specimens apart."
-        self.inputs, self.targets = (
-            widgets.FileEdit(mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=tooltip) for label in labels
-        )
+        self.inputs, self.targets = (folder_edit(label, tooltip) for label in labels)
         super().__init__(viewer, summary, settings, self.inputs, self.targets)
 
     def trainer(self) -> Callable[..., Any]:
-        inputs, targets = chosen_path(self.inputs), Path(str(self.targets.value))
+        inputs, targets = chosen_path(self.inputs), optional_path(self.targets)
 
         def train(*arguments: Any) -> Any:
             from ..training import runet
 
-            return getattr(runet, self.function)(inputs, None if targets == Path() else targets, *arguments)
+            return getattr(runet, self.function)(inputs, targets, *arguments)
 
         return train
 

@@ -65,6 +65,10 @@ class Region(StageWidget):
 class Figure(StageWidget):
     stage_name = "figure"
 
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.run_button.text = "Draw"
+
 
 class Evaluation(StageWidget):
     stage_name = "evaluate"

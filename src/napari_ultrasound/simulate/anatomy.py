@@ -47,12 +47,21 @@ class Scatterers:
             self.add(part, points[index :: len(parts)], strengths[index :: len(parts)])
 
     def surface(
-        self, curve: np.ndarray, level: np.ndarray | float, roughness: float, part: str = "soft surface"
+        self,
+        curve: np.ndarray,
+        level: np.ndarray | float,
+        roughness: float,
+        part: str = "soft surface",
+        relief: float = 0.0,
     ) -> None:
-        """A mirror along (n, 2) points, part of whose echo scatters in all directions."""
+        """A mirror along (n, 2) points, part of whose echo scatters in all directions.
+
+        `relief` is the spread of its depth in wavelengths: from about 0.2, it is a band of speckle.
+        """
         length = np.r_[0, np.hypot(*np.diff(curve, axis=0).T).cumsum()]
         at = np.arange(0, length[-1], self.wavelength_mm / 5)
         points = np.column_stack([np.interp(at, length, axis) for axis in curve.T])
+        points[:, 0] += relief * self.wavelength_mm * self.rng.normal(size=len(at))
         levels = np.interp(at, length, np.broadcast_to(level, len(length)))
         self.add(
             part,
@@ -108,7 +117,7 @@ class Tooth:
 
 def random_tooth(rng: Generator, grid: Grid) -> Tooth:
     u, past = ALONG_MM, np.maximum(ALONG_MM, 0)
-    junction, crest = rng.uniform(0.3, 2.5), rng.uniform(2.1, 5) if rng.random() < 0.9 else 15
+    junction, crest = rng.uniform(0.3, 2.5), rng.uniform(2.1, 4.5) if rng.random() < 0.9 else 15
     enamel = rng.uniform(-0.012, 0.04) * u**2 / (1 + abs(u) / 12) + rng.choice([0, 0, 0.04]) * ripple(rng, 1.2)(u)
     enamel += rng.choice([0, rng.uniform(0, 0.2)]) * (np.tanh((u - junction) / 0.25) + 1) / 2
     enamel += rng.choice([0, rng.uniform(0, 0.1)]) * np.minimum(u + 1, 0) ** 2
@@ -122,11 +131,11 @@ def random_tooth(rng: Generator, grid: Grid) -> Tooth:
             np.sqrt(1 - (1 - np.minimum(t / 2, 1)) ** 2),
             1 - np.exp(-1.5 * t),
             np.tanh(t) ** 0.6,
-        ][rng.integers(4)]
+        ][rng.choice(4, p=[0.35, 0.35, 0.1, 0.2])]
 
-    thickness = rng.uniform(0.45, 2.3)
-    swell = 1 + rng.uniform(0, 0.12) * ripple(rng, 1.3)(u) + rng.uniform(-0.04, 0.04) * past
-    outer = enamel - thickness * rise(u, rng.uniform(0.25, 1.5)) * np.maximum(swell, 0.4)
+    thickness = rng.triangular(0.4, 1.3, 2.4)
+    swell = 1 + rng.uniform(0, 0.12) * ripple(rng, 1.3)(u) + rng.uniform(-0.06, 0.03) * past
+    outer = enamel - thickness * rise(u, rng.uniform(0.3, 1.4)) * np.maximum(swell, 0.4)
     bone = min(rng.uniform(0.15, 0.8), 0.6 * thickness) * rise(u - crest, rng.uniform(0.1, 0.6))
     floor = enamel - bone * (1 + rng.choice([0, 0.15]) * ripple(rng, 0.8)(u))
     outer = np.where(
@@ -138,18 +147,18 @@ def random_tooth(rng: Generator, grid: Grid) -> Tooth:
         outer,
     )
     turn, side = (
-        np.radians(rng.normal(0, 9) if rng.random() < 0.65 else rng.uniform(-35, 35)),
+        np.radians(rng.normal(0, 8) if rng.random() < 0.75 else rng.uniform(-35, 35)),
         rng.choice([-1, 1]),
     )
     axes = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn) * side, np.cos(turn) * side]])
-    where = np.array([rng.uniform(0.35, 0.8), 0.5 - side * rng.uniform(-0.08, 0.36)])
+    where = np.array([rng.uniform(0.4, 0.8), 0.5 - side * rng.uniform(-0.03, 0.35)])
     return Tooth(enamel, floor, outer, crest, junction, grid.to_world(where * grid.shape), axes)
 
 
 def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
     rng, u = scene.rng, ALONG_MM
-    patches, patchiness = ripple(rng, rng.uniform(0.15, 0.8)), rng.choice([0, 0, 0.25, 0.5])
-    fading, beneath = rng.choice([0, rng.uniform(0, 0.7)]), decibel(rng, -28, -4) * (rng.random() < 0.7)
+    patches, patchiness = ripple(rng, rng.uniform(0.15, 0.8)), rng.choice([0, 0.15, 0.25, 0.4])
+    fading, beneath = rng.choice([0, 0, rng.uniform(0, 0.7)]), decibel(rng, -18, 0) * (rng.random() < 0.8)
     cover = np.where(u > 0, tooth.floor - tooth.outer, 0)
 
     def gingiva(z: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -157,25 +166,25 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
         under = depth - np.interp(along, u, tooth.outer)
         return tooth.in_gingiva(z, x) * np.exp(patchiness * patches(z, x) - fading * np.maximum(under, 0))
 
-    def hard_tissue(z: np.ndarray, x: np.ndarray, reach: float = rng.uniform(0.15, 1.2)) -> np.ndarray:
+    def hard_tissue(z: np.ndarray, x: np.ndarray, reach: float = 0.12 * 8 ** rng.random()) -> np.ndarray:
         depth, along = tooth.from_image(z, x)
         under = depth - np.interp(along, u, tooth.floor)
         return beneath * ((under > 0) & (under < 3 * reach)) * np.exp(-np.maximum(under, 0) / reach)
 
-    scene.speckle(gingiva, rng.uniform(2, 6))
-    scene.speckle(hard_tissue, 1.5, ("hard tissue",))
-    bright, roughness = decibel(rng, 10, 32), np.exp(rng.uniform(np.log(0.2), np.log(6)))
-    shaded = np.where(u > 0, decibel(rng, -14, 0), 1) * np.exp(-fading * cover + patchiness * ripple(rng, 0.7)(u))
-    on_bone = np.where(
-        u > tooth.crest_mm, decibel(rng, -6, 4), np.where(u > tooth.junction_mm, rng.choice([1, 1, 0.6]), 1)
-    )
-    scene.surface(tooth.to_image(tooth.floor), bright * shaded * on_bone, roughness, "hard surface")
-    if rng.random() < 0.85:
-        scene.surface(
-            tooth.to_image(tooth.outer)[u >= 0],
-            min(decibel(rng, 0, 20), bright),
-            roughness * rng.uniform(0.5, 1.5),
-        )
+    scene.speckle(gingiva, rng.uniform(1.6, 3))
+    scene.speckle(hard_tissue, 0.7, ("hard tissue",))
+    # A rough surface echoes in all directions, so its grating lobes can outshine the gingiva.
+    rough = rng.random() < 0.8
+    bright, roughness = decibel(rng, 18 if rough else 10, 31), (1.2 if rough else 0.2) * 5 ** rng.random()
+    relief = rng.uniform(0, 0.15) * rough
+    shaded = np.where(u > 0, decibel(rng, -12, 0), 1) * np.exp(-fading * cover + patchiness * ripple(rng, 0.7)(u) / 2)
+    levels = bright * shaded * np.where(u > tooth.junction_mm, rng.choice([1, 1, 0.6]), 1)
+    floor, on_bone = tooth.to_image(tooth.floor), u > tooth.crest_mm
+    scene.surface(floor, levels * ~on_bone, roughness, "hard surface", relief)
+    scene.surface(floor, levels * on_bone * decibel(rng, -3, 6), roughness, "other", rng.uniform(0.1, 1.2) * rough)
+    if rng.random() < 0.9:
+        outline = min(decibel(rng, 4, 18), bright)
+        scene.surface(tooth.to_image(tooth.outer)[u >= 0], outline, roughness, relief=relief * rng.uniform(1, 3))
     if rng.random() < 0.15:
         # A second, fainter echo from inside the crown: the enamel's inner face, or a reverberation.
         scene.surface(
@@ -184,7 +193,7 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
             roughness,
             "other",
         )
-    if rng.random() < 0.2:
+    if rng.random() < 0.12:
         add_wires(scene, int(rng.integers(1, 8)), decibel(rng, -6, 12))
 
 

@@ -1,7 +1,7 @@
 """Channel data from point scatterers, one frequency at a time.
 
-The model is two-dimensional, with single scattering: a strip element in a soft baffle sends and receives
-cos θ · sinc(k·w·sin θ / 2) · exp(−i·k·r) / √r.
+The model is two-dimensional, with single scattering: a strip element sends and receives
+cosⁿ θ · sinc(k·w·sin θ / 2) · exp(−i·k·r) / √r, where n depends on its baffle.
 """
 
 from collections.abc import Sequence
@@ -103,7 +103,7 @@ def spectra(
     nepers = scan.attenuation_db_cm_mhz / 86.86
     per_mhz = torch.complex(-nepers * distance, -2 * np.pi / SPEED_MM_US * distance)
     advance = torch.exp(per_mhz * (frequencies[1] - frequencies[0])).to(torch.complex64)
-    wave = (torch.exp(per_mhz * frequencies[0]) * z / distance**1.5).to(torch.complex64)
+    wave = (torch.exp(per_mhz * frequencies[0]) * (z / distance) ** probe.obliquity / distance**0.5).to(torch.complex64)
     slant = (across / distance * probe.fill * probe.pitch_mm / SPEED_MM_US).float()
     sent = np.exp(-2j * np.pi * frequencies[:, None, None] * scan.delays_us)[:, :, None]
     sent = sent * (1 if firing is None else firing[:, :, None])

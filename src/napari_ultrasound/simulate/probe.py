@@ -20,6 +20,8 @@ class Probe:
     fill: float = 0.9
     #: The shape of the band: 2 is Gaussian, and higher is flatter.
     flatness: float = 2.0
+    #: The power of cos θ in an element's directivity: 1 in a soft baffle, and 0 in a rigid one.
+    obliquity: float = 1.0
 
     @property
     def x_mm(self) -> np.ndarray:

@@ -46,13 +46,14 @@ def random_setup(rng: np.random.Generator, kind: str) -> Setup:
     like_paper = rng.random() < (0.85 if kind == "tooth" else 0.3 if kind == "cysts" else 0.55)
     probe = replace(
         L35_16VX,
-        bandwidth=rng.uniform(0.48, 0.76),
+        bandwidth=rng.uniform(0.46, 0.74),
         cycles=rng.choice([0.01, 1, 1, 1.5]),
-        fill=rng.uniform(0.75, 0.98),
+        fill=rng.uniform(0.65, 0.98),
+        obliquity=rng.choice([0, 1, 1]),
         flatness=rng.choice([2, 2, 3]),
     )
     angles, step = PAPER_ANGLES, np.full(2, PAPER_PIXEL_MM * rng.choice([1, 1, 1, rng.uniform(0.75, 1.4)]))
-    top, wavelength = rng.uniform(0.5, 4) if rng.random() < 0.8 else rng.uniform(3, 7), Setup().wavelength_mm
+    top, wavelength = rng.uniform(0.5, 3) if rng.random() < 0.85 else rng.uniform(3, 7), Setup().wavelength_mm
     if not like_paper:
         probe = replace(probe, pitch_mm=wavelength * rng.uniform(0.75, 1.35))
         angles = tuple((np.linspace(-1, 1, rng.choice([3, 5, 7, 7])) * np.exp(rng.uniform(0, 2.9))).tolist())
@@ -61,13 +62,15 @@ def random_setup(rng: np.random.Generator, kind: str) -> Setup:
             np.full(2, 0.5) if kind != "tooth" and rng.random() < 0.4 else rng.choice([fine, fine[[0, 0]]])
         )
     columns = SIZE if kind == "tooth" else min(int(probe.elements * probe.pitch_mm / step[1]) + 1, SIZE)
+    # Which elements stay on differs between scanners, which shifts their pattern across the image.
+    left = -step[1] * (columns - 1) / 2 + rng.uniform(-4, 0) * probe.pitch_mm
     return Setup(
         probe,
         angles,
-        Grid(shape=(SIZE, columns), origin=(top, -step[1] * (columns - 1) / 2), step=tuple(step), unit="mm"),
-        f_number=rng.choice([1, 1, rng.uniform(0.75, 1.6), rng.uniform(0.6, 2)]),
+        Grid(shape=(SIZE, columns), origin=(top, left), step=tuple(step), unit="mm"),
+        f_number=rng.choice([1, 1, 1, rng.uniform(0.75, 1.6), rng.uniform(0.6, 2)]),
         hann=rng.random() < (0.9 if like_paper else 0.6),
-        sparse_transmit=rng.random() < (0.75 if like_paper else 0.25),
+        sparse_transmit=rng.random() < (0.8 if like_paper else 0.25),
         transmit_taper=rng.choice([0, 0, 0, rng.random()]),
         attenuation_db_cm_mhz=rng.choice([0, 0, rng.uniform(0, 0.25)]),
     )
@@ -94,7 +97,9 @@ def image_all(
     )
     depths = groups[..., 0][groups[..., 2] != 0] if groups[..., 2].any() else high[:1]
     # Only the depths that echo need simulating; the record is filled out with silence.
-    scan = Scan(setup.probe, setup.angles_deg, depths.min(), depths.max(), setup.attenuation_db_cm_mhz)
+    # A sparse array sends no plane wave, so its last echoes come slantwise on the way out too.
+    farthest = np.hypot(depths.max(), 0.7 * np.ptp(setup.probe.x_mm))
+    scan = Scan(setup.probe, setup.angles_deg, depths.min(), farthest, setup.attenuation_db_cm_mhz)
     firing = np.zeros((elements, len(channels)))
     for column, count in enumerate(channels):
         firing[receiving_elements(elements, count if setup.sparse_transmit else None), column] = 1
@@ -104,7 +109,7 @@ def image_all(
         dtype=torch.complex64,
         device=device,
     )
-    for run in split(len(groups), 4 if device == "cpu" else 48):
+    for run in split(len(groups), torch.get_num_threads() if device == "cpu" else 48):
         spectrum = spectra(scan, groups[run, :, :2], groups[run, :, 2:], firing, device)
         torch.view_as_real(summed).index_add_(
             2, torch.as_tensor(owner[run], device=device), torch.view_as_real(spectrum)

@@ -10,8 +10,8 @@ VGG = "vgg16.tv_in1k"
 
 
 def pixel_loss(image: Tensor, target: Tensor) -> Tensor:
-    """The logarithm of the mean squared error, so that its pull does not fade as the error falls."""
-    return ((image - target).square().mean() + 2e-4).log()
+    """The logarithm of each image's mean squared error, as in PSNR, so that its pull does not fade as it falls."""
+    return ((image - target).square().mean((1, 2, 3)) + 1e-3).log().mean()
 
 
 def ssim(image: Tensor, target: Tensor) -> Tensor:

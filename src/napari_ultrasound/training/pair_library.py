@@ -25,8 +25,8 @@ from .pool import Batch
 SUFFIX = ".phantom"
 #: The dense image's peak, placed so that float16 holds all the levels below it.
 PEAK = 1000
-#: Where these lie among a phantom's parts.
-SPECKLE, HARD_TISSUE = slice(0, 3), 3
+#: Where the gingiva lies among a phantom's parts.
+SPECKLE = slice(0, 3)
 
 
 def simulate_library(
@@ -105,21 +105,38 @@ class Library:
 
         gains_db = 3 * torch.randn(count, len(PARTS) + 1, device=device)
         gains_db[:, SPECKLE] = 0
-        gains_db[:, HARD_TISSUE] += uniform(0, 9).flatten()
         gains_db[:, -1] = torch.where(
-            uniform(0, 1) < 0.8, uniform(-78, -56), uniform(-64, -38)
+            uniform(0, 1) < 0.85, uniform(-76, -58), uniform(-64, -38)
         ).flatten() + 20 * np.log10(PEAK)
         gains = torch.polar(10 ** (gains_db / 20), 2 * np.pi * torch.rand_like(gains_db))
-        iq = (torch.view_as_complex(self.iq[chosen.to(device)].float()) * gains[:, None, :, None, None]).sum(2)
+        iq = torch.stack([self._mixed(index, row) for index, row in zip(chosen.tolist(), gains)])
         levels = 20 * iq.abs().clamp(min=1e-9).log10()
-        levels = levels + uniform(-5, 15, 0, 0.7) * torch.linspace(0, 1, SIZE, device=device)[:, None]
-        levels = levels - levels.amax((2, 3), keepdim=True) + uniform(-6, 8, 0, 0.85)
-        dynamic_range = torch.where(uniform(0, 1) < 0.5, 50.0, uniform(35, 70, 60, 0.25))
+        levels = levels + uniform(-5, 15, 0, 0.8) * torch.linspace(0, 1, SIZE, device=device)[:, None]
+        levels = levels - levels.amax((2, 3), keepdim=True) + uniform(-6, 8, 0, 0.9)
+        dynamic_range = torch.where(uniform(0, 1) < 0.6, 50.0, uniform(35, 70, 60, 0.25))
         images = torch.cat(
             [(1 + levels / dynamic_range).clamp(0, 1), self.masks[chosen.to(device)][:, None].float()], 1
         )
-        images = random_view(images, crop)
+        images = random_view(torch.where(uniform(0, 1) < 0.6, warped(images), images), crop)
         return {"images": (255 * images[:, :-1]).round() / 255, "mask": images[:, -1:]}
+
+    def _mixed(self, index: int, gains: torch.Tensor) -> torch.Tensor:
+        parts = torch.view_as_complex(self.iq[index].float())
+        if torch.rand(()) < 0.5:
+            # Shuffled among nearby depths, the noise is that of a receiver with a wider band.
+            parts[:, -1] = parts[:, -1].unflatten(1, (-1, 4, 4)).transpose(2, 3).flatten(1, 3)
+        return (gains @ parts.flatten(2)).unflatten(1, (SIZE, SIZE))
+
+
+def warped(layers: torch.Tensor) -> torch.Tensor:
+    """Bent, sheared and stretched in depth, which makes new anatomy of the same phantoms."""
+    count, _, rows, columns = layers.shape
+    z = torch.linspace(-1, 1, rows, device=layers.device)[:, None]
+    x = torch.linspace(-1, 1, columns, device=layers.device)
+    stretch, shear, bend, wave = torch.randn(4, count, 1, 1, device=layers.device).clamp(-2, 2)
+    depth = z * (1 + 0.06 * stretch) + 0.04 * shear * x + 0.02 * bend * torch.sin(3 * x + 3 * wave)
+    # Interpolation would smooth the speckle.
+    return functional.grid_sample(layers, torch.stack([x.expand_as(depth), depth], -1), "nearest", "reflection", True)
 
 
 def random_view(images: torch.Tensor, crop: tuple[int, int]) -> torch.Tensor:
@@ -132,7 +149,10 @@ def random_view(images: torch.Tensor, crop: tuple[int, int]) -> torch.Tensor:
             else (1, 1)
         )
         rows, columns = (min(round(size * scale), whole) for size, scale, whole in zip(crop, scales, image.shape[1:]))
-        top, left = round(down * (image.shape[1] - rows)), round(across * (image.shape[2] - columns))
+        # Most of an image is water, so crops favour the depths that echo.
+        echoing = int(torch.multinomial(image[0].clamp(min=0).mean(1) + 0.003, 1))
+        top = min(max(echoing - round(rows * (0.3 + 0.4 * down)), 0), image.shape[1] - rows)
+        left = round(across * (image.shape[2] - columns))
         view = image[:, top : top + rows, left : left + columns]
         view = view if (rows, columns) == crop else functional.interpolate(view[None], crop, mode="bilinear")[0]
         views.append(view.flip(-1) if flip < 0.5 else view)

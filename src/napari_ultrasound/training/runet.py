@@ -14,7 +14,7 @@ from ..networks.runet import RUNet
 from ..networks.store import for_inference, read_weights, shipped
 from .loop import Lesson, train
 from .losses import Perceptual, pixel_loss, ssim
-from .pair_library import Library, library_files
+from .pair_library import Library, library_files, warped
 from .pool import Batch
 from .settings import ImageTraining, OnPoint, RUNetTraining
 from .source import Draw, Source
@@ -23,7 +23,8 @@ from .user_pairs import outline_pairs, restoration_pairs
 #: A stronger SSIM loss is steepest near black, and darkens whatever the network is unsure of.
 SSIM_SCALE = 1.5
 #: Crops take turns, so that the network learns whole fields and parts of them.
-GPU_CROPS, CPU_CROPS = ((512, 512), (384, 320)), ((320, 320), (256, 384))
+#: Grating lobes reach across the whole width; narrow crops are for quick fine-tuning on a CPU.
+WIDE_CROPS, NARROW_CROPS = ((512, 512), (320, 512), (288, 512), (320, 448)), ((320, 320), (256, 384))
 
 
 def train_runet(
@@ -136,27 +137,15 @@ def _with_restored(draw: Draw, device: torch.device) -> Draw:
             with mixed_precision(device):
                 images[rows] = restorer(batch["images"][rows, column : column + 1])[:, :1].clamp(0, 1)
         images[5::8] = batch["images"][5::8, 1:2]
-        images, mask = _warped(torch.cat([images, batch["mask"]], 1)).split(1, dim=1)
+        images, mask = warped(torch.cat([images, batch["mask"]], 1)).split(1, dim=1)
         return {"images": images, "mask": mask}
 
     return mixed
 
 
-def _warped(layers: torch.Tensor) -> torch.Tensor:
-    """Bent, sheared and stretched in depth, which makes new anatomy of the same phantoms."""
-    count, _, rows, columns = layers.shape
-    z, x = (
-        torch.linspace(-1, 1, rows, device=layers.device)[:, None],
-        torch.linspace(-1, 1, columns, device=layers.device),
-    )
-    stretch, shear, bend, wave = torch.randn(4, count, 1, 1, device=layers.device).clamp(-2, 2)
-    depth = z * (1 + 0.12 * stretch) + 0.08 * shear * x + 0.04 * bend * torch.sin(3 * x + 3 * wave)
-    return functional.grid_sample(layers, torch.stack([x.expand_as(depth), depth], -1), "bilinear", "reflection", True)
-
-
 def _lesson(network: RUNet, device: torch.device, settings: ImageTraining, loss: Callable, source: Source) -> Lesson:
     draw, training, held_out, card, inputs = source
-    crops = GPU_CROPS if device.type == "cuda" else CPU_CROPS
+    crops = WIDE_CROPS if device.type == "cuda" or "phantoms" in card else NARROW_CROPS
     crops = tuple(tuple(-(-side // network.multiple) * network.multiple for side in crop) for crop in crops)  # type: ignore[assignment]
     size, pool = settings.batch or (16 if device.type == "cuda" else 4), torch.tensor(training)
     torch.manual_seed(settings.seed)

@@ -1,7 +1,6 @@
 """Optimal one-to-one pairing from a sparse list of possible pairs."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -11,6 +10,8 @@ BATCH = 96
 
 def best_pairs(pairs: np.ndarray, gains: np.ndarray) -> np.ndarray:
     """Row numbers of the pairs (left, right) that share no member and have the largest total gain."""
+    from scipy.optimize import linear_sum_assignment
+
     rows = np.flatnonzero(gains > 0)
     if not len(rows):
         return rows

@@ -1,15 +1,16 @@
 """Clutter filters, and the images that summarize a filtered recording."""
 
+from functools import reduce
 from typing import Literal
 
 import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from ..data.blocks import allocate, load, series, split, working_type
+from ..data.blocks import allocate, in_pieces, load, series, series_with_progress, split, working_type
 from ..data.errors import InputError
 from ..data.stack import with_values
-from ..data.stage import Progress, Settings, silent, stage
+from ..data.stage import Device, Progress, Settings, device_field, part, silent, stage
 from ..imaging.bmode import require_linear
 from .svd import Spectrum, best_cnr_components, decompose, tissue_components
 
@@ -41,6 +42,7 @@ class Declutter(Settings):
         title="Block (frames)",
         description="Longer recordings are filtered in equal blocks.",
     )
+    device: Device = device_field()
 
 
 class Projection(Settings):
@@ -69,7 +71,7 @@ def declutter(stack: xr.DataArray, settings: Declutter = Declutter(), progress: 
     result, cutoffs = allocate(stack.shape, working_type(stack)), []
     for done, (index, frames, run) in enumerate(jobs):
         progress(done / len(jobs))
-        filtered, cutoff = filter_block(load(frames[run]), settings)
+        filtered, cutoff = filter_block(load(frames[run]), settings, part(progress, done, len(jobs)))
         cutoffs.append(cutoff)
         if len(jobs) == 1:
             result = filtered.reshape(stack.shape)
@@ -83,19 +85,19 @@ def blocks_of(stack: xr.DataArray, settings: Declutter) -> list[slice]:
     return split(stack.sizes.get("time", 1), min(settings.block_frames, affordable))
 
 
-def filter_block(block: np.ndarray, settings: Declutter) -> tuple[np.ndarray, int]:
+def filter_block(block: np.ndarray, settings: Declutter, progress: Progress = silent) -> tuple[np.ndarray, int]:
     """Filtered frames (time, z, x), and the number of tissue components removed."""
     if settings.filter == "butterworth":
         return _high_pass(block, settings.high_pass), 0
     if "svd" not in settings.filter:
         return difference(block) if settings.filter == "difference" else block, 0
-    spectrum = spectrum_of(block, settings)
+    spectrum = spectrum_of(block, settings, progress)
     cutoff = cutoff_of(spectrum, settings)
     return spectrum.keep(cutoff, settings.noise_cutoff).reshape(block.shape), cutoff
 
 
-def spectrum_of(block: np.ndarray, settings: Declutter) -> Spectrum:
-    return decompose(difference(block) if "difference" in settings.filter else block)
+def spectrum_of(block: np.ndarray, settings: Declutter, progress: Progress = silent) -> Spectrum:
+    return decompose(difference(block) if "difference" in settings.filter else block, settings.device, progress)
 
 
 def cutoff_of(spectrum: Spectrum, settings: Declutter) -> int:
@@ -133,12 +135,16 @@ def project(stack: xr.DataArray, settings: Projection = Projection(), progress: 
         raise InputError("This is one image, not a recording.")
     template, count = stack.isel(time=0, drop=True), stack.sizes["time"]
     result = np.zeros(template.shape, np.float32)
-    for index, frames in series(stack):
-        for run in split(count, 2**23 // result[index].size):
-            progress(run.start / count)
-            envelope = abs(load(frames[run]))
-            if settings.image == "mip":
-                result[index] = np.maximum(result[index], envelope.max(axis=0))
-            else:
-                result[index] += np.square(envelope).sum(axis=0) / count
+
+    def brightest(_: slice, frames: np.ndarray) -> np.ndarray:
+        return abs(load(frames)).max(axis=0)
+
+    def power(_: slice, frames: np.ndarray) -> np.ndarray:
+        parts = load(frames).view(np.float32)
+        squares = np.einsum("tzx,tzx->zx", parts, parts) / count
+        return squares[:, ::2] + squares[:, 1::2] if frames.dtype.kind == "c" else squares
+
+    summarize, combine = (brightest, np.maximum) if settings.image == "mip" else (power, np.add)
+    for index, frames, share in series_with_progress(stack, progress):
+        result[index] = reduce(combine, in_pieces(summarize, frames, share))
     return with_values(template, result, settings.image.replace("-", "_"))

@@ -29,6 +29,8 @@ def _link(clock: np.ndarray, points: np.ndarray, limit: float | None) -> tuple[n
 
     if len(points) and limit and limit > 1e4:
         raise InputError("At this top speed a bubble would cross the whole image in one frame.")
+    # Each memory layout would be compiled by itself.
+    clock, points = np.array(clock), np.array(points, order="C")
     reach, noise = limit or WIDEST_SEARCH, 0.1
     links = candidates(clock, points, reach, NEIGHBOURS)
     steps = np.hypot(*(points[links[:, 1]] - points[links[:, 0]]).T)

@@ -46,7 +46,7 @@ def evidence(links: np.ndarray, points: np.ndarray, noise: float, chance_area: f
     for link in range(count):
         i, j = links[link, 0], links[link, 1]
         z, x, r = points[j, 0], points[j, 1], noise**2
-        state[link, :] = (z, x, z - points[i, 0], x - points[i, 1], r, r, 2 * r)
+        _store(state[link], (z, x, z - points[i, 0], x - points[i, 1], r, r, 2 * r))
         before = newest[i]
         while before >= 0:
             pz, px, vz, vx, pp, pv, vv = state[before]
@@ -62,7 +62,14 @@ def evidence(links: np.ndarray, points: np.ndarray, noise: float, chance_area: f
                 score[link], miss[link] = total, np.hypot(dz, dx)
                 a, b = pp / spread, pv / spread
                 pz, px, vz, vx = pz + vz + a * dz, px + vx + a * dx, vz + b * dz, vx + b * dx
-                state[link, :] = (pz, px, vz, vx, pp * (1 - a), pv * (1 - a), vv - b * pv)
+                _store(state[link], (pz, px, vz, vx, pp * (1 - a), pv * (1 - a), vv - b * pv))
             before = earlier[before]
         earlier[link], newest[j] = newest[j], link
     return score, miss
+
+
+@kernel
+def _store(row: np.ndarray, values: tuple) -> None:
+    """The same as row[:] = values, which takes seconds to compile."""
+    for index, value in enumerate(values):
+        row[index] = value

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from ..data.blocks import in_threads, load, series, split
+from ..data.blocks import in_pieces, load, series, split
 from ..data.errors import InputError
 from ..data.stack import grid_of
 from ..data.stage import Device, Progress, Settings, device_field, last_step, part, silent, stage
@@ -114,28 +114,31 @@ def _with_network(
     table = unsplit(table, fwhm * (1 if measured.clipped else SAME_PLACE))
     table = refined(table, fwhm) if refining else table
     table = table[table["confidence"] >= settings.min_confidence]
-    return table[_on_echo(table, frames)] if measured.clipped else table
+    return table[_on_echo(table, frames, run)] if measured.clipped else table
 
 
-def _on_echo(table: pd.DataFrame, frames: Any) -> np.ndarray:
+def _on_echo(table: pd.DataFrame, frames: Any, run: slice) -> np.ndarray:
     """Which positions lie on a pixel that is not blank. Resampling and smoothing can carry one off its echo."""
     t, z, x = np.clip(table[["frame", "z", "x"]].to_numpy().round().astype(int), 0, np.array(frames.shape) - 1).T
     lit = np.zeros(len(table), bool)
-    for frame, rows in table.groupby(t).indices.items():
-        lit[rows] = load(frames[int(frame)])[z[rows], x[rows]] != 0
+
+    def look(batch: slice, values: np.ndarray) -> None:
+        rows = np.flatnonzero((t - run.start >= batch.start) & (t - run.start < batch.stop))
+        lit[rows] = load(values)[t[rows] - run.start - batch.start, z[rows], x[rows]] != 0
+
+    list(in_pieces(look, frames[run]))
     return lit
 
 
 def _conventionally(
     frames: Any, run: slice, measured: Survey, fwhm: np.ndarray, settings: Localization, progress: Progress
 ) -> pd.DataFrame:
-    def in_batch(batch: slice) -> np.ndarray:
-        progress(batch.start / (run.stop - run.start))
-        contrast = measured.contrast(load(frames[run][batch]))
+    def in_batch(batch: slice, values: np.ndarray) -> np.ndarray:
+        contrast = measured.contrast(load(values))
         found = getattr(conventional, settings.method)(contrast, 10 ** (settings.threshold_db / 20), fwhm)
         nearest = np.clip(found.round().astype(int), 0, np.array(contrast.shape) - 1)
         found[:, 0] += run.start + batch.start
         return np.column_stack([found, 20 * np.log10(np.maximum(contrast[tuple(nearest.T)], 1))])
 
-    batches = split(run.stop - run.start, BATCH_VALUES // measured.noise.size)
-    return pd.DataFrame(np.vstack(in_threads(in_batch, batches)), columns=["frame", "z", "x", "snr_db"])
+    rows = np.vstack(list(in_pieces(in_batch, frames[run], progress, BATCH_VALUES)))
+    return pd.DataFrame(rows, columns=["frame", "z", "x", "snr_db"])

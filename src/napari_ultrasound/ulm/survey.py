@@ -74,7 +74,7 @@ def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:
     across = np.ones(sample.shape[2])
     if rayleigh and measured.mean() > 0.5:
         across = np.clip(_profile((sample / noise).swapaxes(1, 2), live.T)[1] / RAYLEIGH[1], 0.5, 2)
-    return (offset * across).astype(np.float32), (noise * across).astype(np.float32)
+    return (offset * across).astype(np.float32), np.maximum(noise * across, np.finfo(np.float32).tiny, dtype=np.float32)
 
 
 def _profile(sample: np.ndarray, live: np.ndarray) -> np.ndarray:

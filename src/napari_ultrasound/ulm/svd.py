@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from ..data.stage import Progress, silent
+from .gram import gpu_for, gram_matrix
+
 #: Past the tissue, singular values fall by less than this from one to the next.
 FLAT_DB = 0.6
 SLOPE_SPAN = 4
@@ -51,18 +54,14 @@ class Spectrum:
         return np.subtract(self.frames[times], result, out=result)
 
 
-def decompose(block: np.ndarray) -> Spectrum:
+def decompose(block: np.ndarray, device: str = "cpu", progress: Progress = silent) -> Spectrum:
     """The spectrum of at least two finite single-precision frames (time, ...)."""
     frames = block.reshape(len(block), -1)
-    is_complex = frames.dtype.kind == "c"
     # Squares of very large or small values would leave single precision's range.
     peak = float(abs(frames[:: max(len(frames) // 4, 1)]).max())
     scale = 1.0 if peak == 0 or 1e-8 < peak < 1e12 else peak
-    # Half a Gram matrix is half the work.
-    rank_update = linalg.get_blas_funcs("herk" if is_complex else "syrk", [frames])
-    gram = rank_update(1, (frames if scale == 1 else frames / scale).T, trans=2, lower=1)
-    gram = gram.conj().astype(np.complex128 if is_complex else np.float64)
-    reduce = linalg.get_lapack_funcs("hetrd" if is_complex else "sytrd", [gram])
+    gram = gram_matrix(frames, scale, gpu_for(frames, device), progress)
+    reduce = linalg.get_lapack_funcs("hetrd" if gram.dtype.kind == "c" else "sytrd", [gram])
     reflectors, diagonal, beside, tau, _ = reduce(gram, lower=1, lwork=32 * len(gram), overwrite_a=1)
     energies = linalg.eigvalsh_tridiagonal(diagonal, beside, lapack_driver="sterf")[::-1]
     return Spectrum(frames, np.sqrt(np.maximum(energies, 0)) * scale, (reflectors, diagonal, beside, tau))
