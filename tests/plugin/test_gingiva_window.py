@@ -92,6 +92,16 @@ def test_the_thickness_construction_can_be_dragged(window, tmp_path):
     assert widget.view.report["placed_by_hand"]
 
 
+def test_thickness_takes_the_margin_that_was_marked_while_outlining(window, sample_data):
+    window.open(sample_data / "teeth/128/tooth.tif")
+    outlining = window.panel.open(Gingiva)
+    outlining.use("polygon")
+    window.click((7, -2), (6.5, -2), (4.5, 2), (7, 2))
+    outlining.use("margin")
+    window.click((7, -2))
+    assert window.run(Thickness).view.report["thickness_mm"] == pytest.approx(1.5, abs=0.05)
+
+
 def test_runet_shows_input_result_uncertainty_and_reference(window, sample_data):
     for channels in (128, 16):
         window.open(sample_data / f"teeth/{channels}/tooth.tif").name = f"tooth {channels}"

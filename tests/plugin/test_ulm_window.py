@@ -207,6 +207,19 @@ def test_the_canvas_names_a_map_and_its_unit_while_it_shows(window, sample_data)
     assert caption.text == ""
 
 
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_a_map_stands_out_from_its_anatomy(window, sample_data, theme):
+    window.viewer.theme = theme
+    window.open(sample_data / "bubbles.mat")
+    assert window.viewer.dims.nsteps[0] == 120
+    window.run(Declutter)
+    window.run(widgets.Localization, method="gaussian")
+    window.run(widgets.DensityMap)
+    picture = window.viewer.screenshot(flash=False)[..., 0]
+    middle = picture[len(picture) // 3 : -len(picture) // 3, picture.shape[1] // 3 : -picture.shape[1] // 3]
+    assert np.median(middle) < 90 and middle.max() > 240
+
+
 def test_finding_nothing_gives_empty_layers(window, sample_data):
     window.open(sample_data / "bubbles.mat")
     window.run(Declutter)

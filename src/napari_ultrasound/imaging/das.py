@@ -16,8 +16,8 @@ from . import simd
 
 #: Frames that are summed side by side in vector registers.
 LANES = 16
-#: Pixels in a band: many for a stack, whose frames share the delays; few for one frame, to stay in cache.
-STACK_BAND, FRAME_BAND = 2**15, 2**8
+#: Pixels in a band, whose delays should stay in cache: more for a stack, whose samples are copied for each band.
+STACK_BAND, FRAME_BAND = 2**13, 2**8
 F32 = np.float32
 kernel = njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
 inlined = njit(inline="always", fastmath=True, error_model="numpy")

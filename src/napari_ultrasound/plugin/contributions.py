@@ -24,7 +24,9 @@ def read_layers(path: str | Path | list[str]) -> list[LayerData]:
         found = read_all(one)
         for key, data in found.items():
             stem = Path(data.attrs["inputs"][0] if "history" not in data.attrs else one).stem
-            layers.append(to_layer(data, stem.removesuffix(".ome") + (f" {key}" if len(found) > 1 else "")))
+            # A study's images have one name in each of 128/, 64/ and 16/.
+            method = f" {folder}" if (folder := Path(one).parent.name) in ("128", "64", "16") else ""
+            layers.append(to_layer(data, stem.removesuffix(".ome") + method + (f" {key}" if len(found) > 1 else "")))
     return layers
 
 

@@ -9,9 +9,11 @@ from napari.layers import Image, Layer, Shapes
 
 from ..data.stage import Data
 from .caption import caption
-from .layers import KEY, is_map, made_by, to_layer
+from .layers import KEY, is_map, made_by, origin_of, to_layer
 
 FAMILY, ROLE = "ultrasound_family", "ultrasound_role"
+#: The anatomy under a map, so that single vessels stand out. Opacity would bleach it on a light canvas.
+DIMMED = {"colors": ["black", "#595959"], "name": "dimmed gray"}
 
 
 def family_of(layer: Layer) -> tuple[str, str]:
@@ -39,7 +41,9 @@ def show_aside(viewer: Viewer, data: Data, family: tuple[str, str], role: str) -
     """Show an overlay without taking the selection from the layer that is being drawn on."""
     active, first = viewer.layers.selection.active, find(viewer, family, role) is None
     mode = getattr(active, "mode", None)
-    show(viewer, data, family, role)
+    layer = show(viewer, data, family, role)
+    if origin_of(layer).name == "ssim":
+        layer.colorbar.visible = True
     if first and active is not None:
         viewer.layers.selection.active, active.mode = active, mode
 
@@ -98,10 +102,9 @@ def bring_forward(viewer: Viewer, layer: Layer) -> None:
     for other in family:
         if KEY in other.metadata or isinstance(other, Image):
             other.visible = other in (layer, backdrop)
-    if backdrop is not None:
-        # The anatomy is dimmed under a map, so that single vessels stand out.
-        backdrop.opacity = 0.35 if is_map(layer) else 1
-    layer.opacity = 1
+    for image in (layer, backdrop):
+        if isinstance(image, Image) and image.colormap.name in ("gray", DIMMED["name"]):
+            image.colormap = DIMMED if is_map(layer) else "gray"
     viewer.layers.selection.active = layer
     viewer.canvas.overlays.scale_bar.visible = True
     # Sliders that stand beyond the new layer's ends would leave the canvas blank.

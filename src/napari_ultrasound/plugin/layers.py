@@ -1,5 +1,6 @@
 """The one bridge between our data and napari's layers."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -156,10 +157,16 @@ def _axes(dims: list[str], rate: float | None, step: Any, origin: Any, unit: str
     timed = [dim == "time" and rate is not None for dim in dims[:-2]]
     return {
         "axis_labels": dims,
-        "scale": [1 / rate if t and rate else 1 for t in timed] + list(step),
+        "scale": [_interval(rate) if t and rate else 1 for t in timed] + list(step),
         "translate": [0] * len(timed) + list(origin),
         "units": ["s" if t else "pixel" for t in timed] + ["mm" if unit == "mm" else "pixel"] * 2,
     }
+
+
+def _interval(rate: float) -> float:
+    """Rounded to 42 bits, so that its multiples are exact. Otherwise napari's slider can lose the last frame."""
+    mantissa, exponent = math.frexp(1 / rate)
+    return math.ldexp(round(mantissa * 2**42), exponent - 42)
 
 
 def _channel_grid(stack: xr.DataArray) -> Grid:

@@ -57,7 +57,14 @@ class Thickness(LiveMeasure):
         if basis != getattr(self, "_basis", basis):
             self.form.fill(placed_line=None)
         self._basis = basis
-        return super().settings()
+        settings = super().settings()
+        return settings.model_copy(update={"margin": settings.margin or self._marked_margin()})
+
+    def _marked_margin(self) -> tuple[float, ...] | None:
+        """The one that was clicked while outlining, so that both steps give the same thickness."""
+        marks = find(self.viewer, family_of(self.input.layer), "landmarks")
+        points = [] if marks is None else marks.data[marks.features["mark"] == "margin"]
+        return tuple(world_vertices(marks, points)[0].tolist()) if len(points) else None
 
     def finish(self, source: Layer, settings: Settings, result: Any) -> None:
         construction = find(self.viewer, family_of(source), "construction")

@@ -41,7 +41,6 @@ JOBS: dict[str, dict[str, type[Task]]] = {
         "B-mode": widgets.BMode,
         "Doppler, MIP": widgets.Projection,
         "Open array": OpenArray,
-        "Evaluation": widgets.Evaluation,
         "Video": widgets.Video,
     },
     "Flow": {
@@ -71,6 +70,7 @@ JOBS: dict[str, dict[str, type[Task]]] = {
         "SSIM, PSNR": widgets.ImageQuality,
         "Contrast": widgets.Contrast,
         "Line profile": widgets.LineProfile,
+        "Evaluation": widgets.Evaluation,
         "Test set": tables.Folders,
         "Power": tables.PowerAnalysis,
         "Train SRUSnet": training.TrainSRUSnet,

@@ -7,6 +7,8 @@ from magicgui import widgets
 from matplotlib import rc_context
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QScrollArea
 
 from ..data.report import Report
 from ..io.files import save
@@ -26,11 +28,20 @@ class Plot(widgets.Container):
 
     def paint(self, draw: Callable[[Figure], None] | None) -> None:
         self.figure.clear()
+        if draw is not None and self.native.isHidden():
+            QTimer.singleShot(50, self.native, self._scroll_into_view)
         self.visible = draw is not None
         if draw is not None:
             with rc_context({"font.size": 7, "text.parse_math": False, "lines.linewidth": 1.2}):
                 draw(self.figure)
             self.canvas.draw_idle()
+
+    def _scroll_into_view(self) -> None:
+        area = self.native
+        while area is not None and not isinstance(area, QScrollArea):
+            area = area.parentWidget()
+        if area is not None:
+            area.ensureWidgetVisible(self.native, 0, 45)
 
 
 class ReportView(widgets.Container):

@@ -54,7 +54,7 @@ class RUNet(StageWidget):
             if layer in self.viewer.layers:
                 self.viewer.layers.move(self.viewer.layers.index(layer), len(self.viewer.layers))
                 layer.name_overlay.visible = True
-        shown[2].colorbar.visible = True
+        shown[2].colorbar.visible, shown[2].colorbar.position = True, "bottom_right"
         self.viewer.canvas.grid.enabled = self.side_by_side.value
         self.viewer.layers.selection.active, self.input.value = (
             restored,

@@ -18,6 +18,7 @@ from ..data.errors import InputError, explain
 from ..data.stage import Progress
 
 Work = Callable[[Progress], Any]
+LABEL_WIDTH = 130
 ERROR, WARNING = "#e5534b", "#b8800a"
 
 
@@ -118,9 +119,9 @@ class Task(widgets.Container):
         self.extend([self.summary, *inputs, row(self.run_button, self.cancel_button), self.bar, self.status, *below])
         self.native.layout().addStretch()
         # Boxes line up across the forms of a widget, and paths keep the room that long button texts would take.
-        labels = [label for label in self.native.findChildren(QLabel) if label.text() and not label.wordWrap()]
-        for label in labels:
-            label.setMinimumWidth(max(one.sizeHint().width() for one in labels))
+        for label in self.native.findChildren(QLabel):
+            if label.text() and not label.wordWrap():
+                label.setMinimumWidth(LABEL_WIDTH)
         for button in self.native.findChildren(QPushButton):
             if button.text() in ("Select file", "Choose directory"):
                 button.setText("Browse")
