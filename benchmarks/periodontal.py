@@ -11,7 +11,8 @@ from torch import nn
 
 import napari_ultrasound as us
 from napari_ultrasound.networks.device import mixed_precision
-from napari_ultrasound.simulate.anatomy import Scatterers, add_tooth, random_tooth
+from napari_ultrasound.simulate.anatomy import add_tooth, random_tooth
+from napari_ultrasound.simulate.scatterers import Scatterers
 from napari_ultrasound.simulate.sparse import Setup, as_bmode, image_all, phantom
 
 SPARSE = (64, 16)

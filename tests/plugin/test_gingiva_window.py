@@ -8,8 +8,8 @@ from qtpy.QtCore import Qt
 
 import napari_ultrasound as us
 from napari_ultrasound.plugin import tables, widgets
+from napari_ultrasound.plugin.from_layers import from_layer
 from napari_ultrasound.plugin.gingiva import Gingiva
-from napari_ultrasound.plugin.layers import from_layer
 from napari_ultrasound.plugin.measuring import IoU, Thickness
 from napari_ultrasound.plugin.runet import RUNet
 from napari_ultrasound.plugin.study import Study

@@ -10,12 +10,12 @@ from phantoms import brightest
 from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit
 
 import napari_ultrasound as us
-from napari_ultrasound.plugin import task, widgets
+from napari_ultrasound.plugin import job, widgets
 from napari_ultrasound.plugin.batch import Batch
 from napari_ultrasound.plugin.calibration import Calibration
 from napari_ultrasound.plugin.contributions import get_reader
 from napari_ultrasound.plugin.declutter import Declutter
-from napari_ultrasound.plugin.layers import from_layer
+from napari_ultrasound.plugin.from_layers import from_layer
 from napari_ultrasound.plugin.open_array import OpenArray
 from napari_ultrasound.plugin.saving import Save
 from napari_ultrasound.plugin.training import TrainSRUSnet
@@ -129,15 +129,15 @@ def test_work_can_be_cancelled_and_survives_its_layer_being_deleted(window, samp
 
 def test_a_long_job_says_how_long_is_left(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: now)
-    monkeypatch.setattr(task, "time", clock)
+    monkeypatch.setattr(job, "time", clock)
     now = 0
-    job = task.Job()
+    running = job.Job()
     now = 10
-    assert "compiles" in job.status()
-    job.progress(0.1)
+    assert "compiles" in running.status()
+    running.progress(0.1)
     now = 20
-    job.progress(0.3)
-    assert job.status() == "Working for 20 s, about 35 s left."
+    running.progress(0.3)
+    assert running.status() == "Working for 20 s, about 35 s left."
 
 
 def test_results_outlive_inputs_that_are_renamed_or_deleted_mid_job(window, sample_data):

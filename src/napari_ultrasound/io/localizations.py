@@ -9,6 +9,7 @@ from ..data.errors import InputError
 from ..data.stack import Grid
 from ..data.table import positions, with_attrs
 from . import sheet
+from .csv_writer import write_csv
 from .metadata import read_recipe, write_recipe
 
 WHOLE_NUMBERS = ("frame", "track", "block", "modes")
@@ -19,7 +20,7 @@ def recipe_beside(path: Path) -> Path:
 
 
 def write(table: pd.DataFrame, path: Path) -> None:
-    sheet.write_csv(table, path)
+    write_csv(table, path)
     write_recipe(table, recipe_beside(path))
 
 

@@ -12,9 +12,8 @@ from ..data.outline import EVERY_FRAME
 from ..data.report import Report
 from ..data.stack import Grid
 from ..data.stage import Data, Progress, Settings, silent, stage
+from .overlay import draw_overlay, overlay
 
-#: The values of the overlay: in the first only, in the second only, and in both.
-COLOURS = {1: "#ff5fd7", 2: "#29b6f6", 3: "#8bd346"}
 BOUNDARY_POINTS = 2000
 
 
@@ -60,64 +59,6 @@ def compare(a: Any, b: Any, unit: str) -> dict[str, float | None]:
     boundaries = {f"hausdorff_{unit}": max((d.max() for d in apart), default=None)}
     boundaries[f"mean_distance_{unit}"] = np.mean([d[:BOUNDARY_POINTS].mean() for d in apart]) if apart else None
     return _ratios(*areas.values()) | areas | boundaries
-
-
-def overlay(a: Any, b: Any, grid: Grid | None, unit: str) -> xr.DataArray:
-    import shapely
-
-    if grid is None:
-        low, high = np.reshape(shapely.total_bounds([a, b]), (2, 2))
-        step = (high - low).max() / 512
-        grid = Grid(
-            shape=tuple(((high - low) / step).astype(int) + 2),
-            origin=tuple(low),
-            step=(step, step),
-            unit=unit,
-        )
-    values = np.zeros(grid.shape, np.uint8)
-    for value, region in ((1, a), (2, b)):
-        if not region.is_empty:
-            low, high = np.clip(
-                grid.to_pixels(np.reshape(region.bounds, (2, 2))) + np.array([[0], [1]]), 0, grid.shape
-            ).astype(int)
-            rows, columns = slice(low[0], high[0]), slice(low[1], high[1])
-            shapely.prepare(region)
-            values[rows, columns] += np.uint8(value) * shapely.contains_xy(
-                region, grid.axis(0)[rows, None], grid.axis(1)[columns]
-            )
-    return xr.DataArray(values, grid.coords(), ("z", "x"), "overlap")
-
-
-def draw_overlay(
-    axes: Any,
-    image: xr.DataArray,
-    backdrop: np.ndarray | None = None,
-    names: tuple[str, str] = ("first", "second"),
-) -> None:
-    from matplotlib.colors import ListedColormap
-    from matplotlib.patches import Patch
-
-    z, x = image["z"].values, image["x"].values
-    extent = (x[0], x[-1], z[-1], z[0])
-    if backdrop is not None:
-        axes.imshow(backdrop, "gray", extent=extent)
-    colours = ListedColormap(list(COLOURS.values()))
-    axes.imshow(
-        np.ma.masked_equal(image.values, 0),
-        colours,
-        vmin=1,
-        vmax=3,
-        extent=extent,
-        alpha=1 if backdrop is None else 0.55,
-        interpolation="nearest",
-    )
-    labels = (f"{names[0]} only", f"{names[1]} only", "both")
-    axes.legend(
-        handles=[Patch(color=c, label=text) for c, text in zip(COLOURS.values(), labels)],
-        fontsize="x-small",
-        loc="upper right",
-    )
-    axes.set(xlabel=f"x ({image['z'].units})", ylabel=f"z ({image['z'].units})")
 
 
 def _common_ground(first: Data, second: Data) -> tuple[Any, Grid | None, list[Grid | None]]:

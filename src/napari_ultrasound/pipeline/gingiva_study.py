@@ -20,7 +20,8 @@ from ..data.stage import Progress, silent
 from ..io.atomic import atomic
 from ..io.files import read, save
 from ..io.listing import IMAGES, files_under
-from ..periodontal.overlap import draw_overlay, overlap
+from ..periodontal.overlap import overlap
+from ..periodontal.overlay import draw_overlay
 from ..periodontal.thickness import measure_gingiva
 
 if TYPE_CHECKING:

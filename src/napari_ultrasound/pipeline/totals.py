@@ -13,11 +13,11 @@ from ..data.stage import Progress, history_of, last_step
 from ..data.table import position_columns, positions, with_attrs
 from ..io import tiff
 from ..io.atomic import staged
+from ..io.csv_writer import write_csv
 from ..io.dicom import is_dicom
 from ..io.localizations import recipe_beside
 from ..io.metadata import write_recipe
 from ..io.reports import write_page
-from ..io.sheet import write_csv
 from ..ulm.density import Density, accumulate, as_map, map_grid
 from ..ulm.flow import QUANTITIES, FlowMap, FlowSums
 from ..ulm.motion import Trace

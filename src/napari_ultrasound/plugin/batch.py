@@ -14,9 +14,11 @@ from ..pipeline.block import UlmRecipe
 from ..pipeline.recipe import load_recipe, steps_of
 from ..pipeline.study import Study, run_ulm
 from .display import bring_forward, family_of, relatives, show
-from .layers import from_layer, kind_of_layer
+from .from_layers import from_layer
+from .layers import kind_of_layer
+from .parts import chosen_path, folder_edit, optional_path, rows
 from .picker import LayerPicker
-from .task import Task, Work, chosen_path, folder_edit, optional_path, rows
+from .task import Task, Work
 
 
 class Batch(Task):

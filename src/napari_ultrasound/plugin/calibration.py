@@ -11,7 +11,8 @@ from ..data.stage import Settings
 from ..pipeline.describe import describe, summarize
 from .display import family_of, put, relatives
 from .form import to_text
-from .layers import from_layer, kind_of_layer
+from .from_layers import from_layer
+from .layers import kind_of_layer
 from .stage_widget import StageWidget
 
 CHANNEL_ONLY = ("sampling_mhz", "pitch_mm", "angles_deg")

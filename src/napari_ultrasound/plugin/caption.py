@@ -6,7 +6,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
-from ..pipeline.figures import look_of
+from ..pipeline.looks import look_of
 from .layers import KEY, is_map
 
 _by_viewer: dict[int, "Caption"] = {}

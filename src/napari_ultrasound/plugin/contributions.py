@@ -10,7 +10,8 @@ from napari.layers import Layer
 
 from ..io.files import claims, read_all, save
 from ..simulate.samples import SAMPLES
-from .layers import LayerData, from_layer, to_layer
+from .from_layers import from_layer
+from .to_layers import LayerData, to_layer
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:

@@ -18,7 +18,7 @@ from ..data.stage import Progress, Settings
 from ..ulm.clutter import FEWEST_SVD_FRAMES, blocks_of, cutoff_of, spectrum_of
 from ..ulm.svd import Spectrum
 from .display import bring_forward, family_of, find, show
-from .layers import from_layer
+from .from_layers import from_layer
 from .plot import Plot
 from .stage_widget import StageWidget
 from .task import Work

@@ -9,7 +9,8 @@ from napari.layers import Image, Layer, Shapes
 
 from ..data.stage import Data
 from .caption import caption
-from .layers import KEY, is_map, made_by, origin_of, to_layer
+from .layers import KEY, is_map, made_by, origin_of
+from .to_layers import to_layer
 
 FAMILY, ROLE = "ultrasound_family", "ultrasound_role"
 #: The anatomy under a map, so that single vessels stand out. Opacity would bleach it on a light canvas.

@@ -6,7 +6,7 @@ from napari.layers import Layer, Points, Shapes
 
 from ..data.drawn import Shape
 from .display import FAMILY, ROLE, family_of, find
-from .layers import millimetres
+from .from_layers import millimetres
 
 HOW_TO_DRAW: dict[Shape, str] = {
     "point": "Click it on the image.",

@@ -16,15 +16,16 @@ from ..data.outline import EVERY_FRAME, outline_table
 from ..data.report import as_text
 from ..data.stack import Grid, grid_of
 from ..io.files import read
-from ..periodontal.overlap import overlay
+from ..periodontal.overlay import overlay
 from ..periodontal.segment import Segmentation, segment
 from ..periodontal.thickness import Thickness, measure_gingiva
 from .display import FAMILY, family_of, show_aside
 from .form import Form
 from .inputs import is_picture
 from .outliner import TOOLS, Outliner
+from .parts import note, row, rows
 from .picker import LayerPicker
-from .task import Task, Work, note, row, rows
+from .task import Task, Work
 
 SHOWN = (
     "thickness_mm",

@@ -63,8 +63,9 @@ class Thickness(LiveMeasure):
     def _marked_margin(self) -> tuple[float, ...] | None:
         """The one that was clicked while outlining, so that both steps give the same thickness."""
         marks = find(self.viewer, family_of(self.input.layer), "landmarks")
-        points = [] if marks is None else marks.data[marks.features["mark"] == "margin"]
-        return tuple(world_vertices(marks, points)[0].tolist()) if len(points) else None
+        if marks is None or not len(points := marks.data[marks.features["mark"] == "margin"]):
+            return None
+        return tuple(world_vertices(marks, points)[0].tolist())
 
     def finish(self, source: Layer, settings: Settings, result: Any) -> None:
         construction = find(self.viewer, family_of(source), "construction")

@@ -12,7 +12,8 @@ from ..imaging.calibrate import Calibration, calibrate
 from ..io.files import read_all
 from ..pipeline.describe import summarize
 from .display import bring_forward, show
-from .task import Task, Work, optional_path, rows
+from .parts import optional_path, rows
+from .task import Task, Work
 
 
 class OpenArray(Task):

@@ -15,7 +15,8 @@ from ..imaging.grey import as_shown, grey_scale
 from ..periodontal.snap import snapped
 from ..periodontal.thickness import LANDMARKS
 from .display import FAMILY, ROLE, family_of, find, show
-from .layers import KEY, from_layer, origin_of
+from .from_layers import from_layer
+from .layers import KEY, origin_of
 
 #: Each tool's key, and what to do with it.
 TOOLS = {

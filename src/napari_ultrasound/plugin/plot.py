@@ -12,7 +12,8 @@ from qtpy.QtWidgets import QScrollArea
 
 from ..data.report import Report
 from ..io.files import save
-from .task import Task, note
+from .parts import note
+from .task import Task
 
 
 class Plot(widgets.Container):

@@ -13,9 +13,10 @@ from ..periodontal.restore import uncertainty_of
 from ..pipeline.folders import run_on_files
 from .display import family_of, show
 from .inputs import is_picture
+from .parts import chosen_path, folder_edit, optional_path, rows
 from .picker import LayerPicker
 from .stage_widget import StageWidget
-from .task import Work, chosen_path, folder_edit, optional_path, rows
+from .task import Work
 
 
 class RUNet(StageWidget):

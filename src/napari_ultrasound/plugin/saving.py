@@ -9,9 +9,11 @@ from magicgui.types import FileDialogMode
 from napari import Viewer
 
 from ..io.files import save
-from .layers import from_layer, kind_of_layer
+from .from_layers import from_layer
+from .layers import kind_of_layer
+from .parts import chosen_path, rows
 from .picker import LayerPicker
-from .task import Task, Work, chosen_path, rows
+from .task import Task, Work
 
 
 class Save(Task):

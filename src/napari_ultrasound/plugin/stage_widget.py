@@ -19,10 +19,11 @@ from . import inputs
 from .display import bring_forward, family_of, show, show_aside
 from .drawing import HOW_TO_DRAW, last_drawn, sketch_layer
 from .form import Form
-from .layers import from_layer
+from .from_layers import from_layer
+from .parts import row, rows
 from .picker import LayerPicker
 from .plot import ReportView
-from .task import Task, Work, row, rows
+from .task import Task, Work
 
 #: What a stage's layer is called. A setting in braces gives each of its values a layer.
 ROLES = {

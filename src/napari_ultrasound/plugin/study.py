@@ -23,8 +23,8 @@ from .display import relatives, show
 from .form import Form
 from .gingiva import OutlineTask
 from .outliner import Outliner
+from .parts import chosen_path, folder_edit, note, row, rows
 from .plot import ReportView
-from .task import chosen_path, folder_edit, note, row, rows
 
 
 class Sitting(Settings):

@@ -17,8 +17,9 @@ from ..pipeline.folders import overlap_of_folders, quality_of_folders
 from ..pipeline.statistics import agreement
 from .display import bring_forward, show
 from .form import Form
+from .parts import chosen_path, folder_edit, optional_path, rows
 from .plot import ReportView
-from .task import Task, Work, chosen_path, folder_edit, optional_path, rows
+from .task import Task, Work
 
 
 class FileTask(Task):

@@ -1,96 +1,24 @@
 """The base of every widget: work runs off the UI thread, with progress, cancel and plain errors."""
 
 import logging
-import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
-from magicgui.types import FileDialogMode
 from napari import Viewer
 from napari.qt.threading import create_worker
-from qtpy.QtCore import QCoreApplication, Qt, QTimer
-from qtpy.QtWidgets import QLabel, QPushButton, QSizePolicy
+from qtpy.QtCore import QCoreApplication, QTimer
+from qtpy.QtWidgets import QLabel, QPushButton
 
 from ..data.errors import InputError, explain
 from ..data.stage import Progress
+from .job import Job
+from .parts import note, row
 
 Work = Callable[[Progress], Any]
 LABEL_WIDTH = 130
 ERROR, WARNING = "#e5534b", "#b8800a"
-
-
-class Cancelled(Exception):
-    pass
-
-
-def note(text: str = "") -> widgets.Label:
-    """A label that wraps, and shows users' file names as they are."""
-    label = widgets.Label(value=text)
-    label.native.setWordWrap(True)
-    label.native.setTextFormat(Qt.TextFormat.PlainText)
-    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
-    return label
-
-
-def row(*children: widgets.Widget, **options: Any) -> widgets.Container:
-    container = widgets.Container(widgets=children, layout="horizontal", labels=False, **options)
-    container.margins = (0, 0, 0, 0)
-    return container
-
-
-def rows(*children: widgets.Widget) -> widgets.Container:
-    container = widgets.Container(widgets=children)
-    container.margins = (0, 0, 0, 0)
-    return container
-
-
-def optional_path(edit: widgets.FileEdit) -> Path | None:
-    path = Path(str(edit.value))
-    return None if path == Path() else path
-
-
-def chosen_path(edit: widgets.FileEdit) -> Path:
-    if (path := optional_path(edit)) is None:
-        raise InputError(f"Choose a file or folder under '{edit.label}'.")
-    return path
-
-
-def folder_edit(label: str, tooltip: str) -> widgets.FileEdit:
-    return widgets.FileEdit(mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=tooltip)
-
-
-class Job:
-    """What a worker thread and its widget share."""
-
-    def __init__(self) -> None:
-        self.fraction, self.cancelled, self.started = 0.0, False, time.monotonic()
-        #: When the work first got anywhere, and how far.
-        self._first: tuple[float, float] | None = None
-
-    def progress(self, fraction: float) -> None:
-        if self.cancelled:
-            raise Cancelled
-        self.fraction = fraction
-        if fraction and self._first is None:
-            self._first = time.monotonic(), fraction
-
-    def status(self) -> str:
-        now = time.monotonic()
-        if now - self.started < 1.5:
-            return "Working…"
-        if self._first is None:
-            return f"Working for {_duration(now - self.started)}. A step's first run also loads and compiles its code."
-        since, gained = now - self._first[0], self.fraction - self._first[1]
-        left = f", about {_duration(since / gained * (1 - self.fraction))} left" if since > 2 and gained > 0 else ""
-        return f"Working for {_duration(now - self.started)}{left}."
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
 class Task(widgets.Container):

@@ -11,11 +11,13 @@ from napari import Viewer
 from ..data.stage import Progress
 from ..training.settings import ImageTraining, Point, RUNetTraining, Schedule, SRUSnetTraining
 from .form import Form
+from .from_layers import from_layer
 from .inputs import prefers
-from .layers import from_layer, kind_of_layer
+from .layers import kind_of_layer
+from .parts import chosen_path, folder_edit, optional_path, rows
 from .picker import LayerPicker
 from .plot import Plot
-from .task import Task, Work, chosen_path, folder_edit, optional_path, rows
+from .task import Task, Work
 
 
 class Training(Task):

@@ -1,85 +1,14 @@
-"""Random phantoms as point scatterers: teeth with their gingiva, and things that are not teeth."""
+"""Random teeth with their gingiva and bone, as point scatterers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..data.stack import Grid
+from .scatterers import Generator, Scatterers, add_wires, decibel, ripple
 
-Generator = np.random.Generator
-Echogenicity = Callable[[np.ndarray, np.ndarray], np.ndarray]
-#: Imaged apart, the parts can be mixed with other gains and phases into new lighting and new speckle.
-PARTS = ("speckle 1", "speckle 2", "speckle 3", "hard tissue", "hard surface", "soft surface", "other")
 #: Points along each surface, in the tooth's own frame.
 ALONG_MM = np.linspace(-16, 16, 6401)
-
-
-@dataclass
-class Scatterers:
-    """Levels are amplitudes: speckle of level 1 and a surface of level 1 look about equally bright."""
-
-    rng: Generator
-    grid: Grid
-    wavelength_mm: float
-    #: For each part, rows of z, x and strength.
-    parts: dict[str, np.ndarray] = field(default_factory=lambda: {part: np.zeros((0, 3)) for part in PARTS})
-
-    @property
-    def bounds(self) -> np.ndarray:
-        """A little beyond the image, since what lies just outside it casts grating lobes into it."""
-        corners = self.grid.to_world(np.array([(0, 0), self.grid.shape]))
-        margin = np.array([[0, -14], [0, 14]]) * self.wavelength_mm
-        return np.maximum(corners + margin, [5 * self.wavelength_mm, -np.inf])
-
-    def add(self, part: str, points: np.ndarray, strengths: np.ndarray) -> None:
-        low, high = self.bounds
-        keep = ((points >= low) & (points <= high)).all(axis=1) & (strengths != 0)
-        self.parts[part] = np.vstack([self.parts[part], np.column_stack([points, strengths])[keep]])
-
-    def speckle(self, level: Echogenicity, density: float, parts: tuple[str, ...] = PARTS[:3]) -> None:
-        """`density` is in scatterers a square wavelength."""
-        low, high = self.bounds
-        points = self.rng.uniform(low, high, (int(density * np.prod(high - low) / self.wavelength_mm**2), 2))
-        strengths = level(*points.T) * self.rng.normal(size=len(points)) / density**0.5
-        for index, part in enumerate(parts):
-            self.add(part, points[index :: len(parts)], strengths[index :: len(parts)])
-
-    def surface(
-        self,
-        curve: np.ndarray,
-        level: np.ndarray | float,
-        roughness: float,
-        part: str = "soft surface",
-        relief: float = 0.0,
-    ) -> None:
-        """A mirror along (n, 2) points, part of whose echo scatters in all directions.
-
-        `relief` is the spread of its depth in wavelengths: from about 0.2, it is a band of speckle.
-        """
-        length = np.r_[0, np.hypot(*np.diff(curve, axis=0).T).cumsum()]
-        at = np.arange(0, length[-1], self.wavelength_mm / 5)
-        points = np.column_stack([np.interp(at, length, axis) for axis in curve.T])
-        points[:, 0] += relief * self.wavelength_mm * self.rng.normal(size=len(at))
-        levels = np.interp(at, length, np.broadcast_to(level, len(length)))
-        self.add(
-            part,
-            points,
-            levels * (1 + roughness * self.rng.normal(size=len(at))) / (9 * np.hypot(1, roughness / 3)),
-        )
-
-
-def decibel(rng: Generator, low: float, high: float) -> float:
-    return float(10 ** (rng.uniform(low, high) / 20))
-
-
-def ripple(rng: Generator, scale: float) -> Callable[..., np.ndarray]:
-    """A smooth random function of (z, x), or of one coordinate, with unit variance."""
-    waves, phases = rng.normal(size=(2, 6)) / scale, rng.uniform(0, 7, 6)
-    return lambda z, x=0: (
-        np.cos(np.multiply.outer(z, waves[0]) + np.multiply.outer(x, waves[1]) + phases).sum(-1) / 3**0.5
-    )
 
 
 @dataclass(frozen=True)
@@ -195,66 +124,3 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
         )
     if rng.random() < 0.12:
         add_wires(scene, int(rng.integers(1, 8)), decibel(rng, -6, 12))
-
-
-def add_wires(scene: Scatterers, count: int, level: float) -> None:
-    rng = scene.rng
-    points = rng.uniform(scene.bounds[0], scene.bounds[1], (count, 2))
-    # Resolution phantoms hold rows of wires that are only just apart.
-    row = points[0] + np.arange(1, rng.choice([1, 1, 5]))[:, None] * rng.uniform(-5, 5, 2) * scene.wavelength_mm
-    points = np.vstack([points, row])
-    scene.add("other", points, level * 10 ** (rng.normal(size=len(points)) * rng.uniform(0, 0.25)))
-
-
-def add_other(scene: Scatterers, kind: str) -> None:
-    """Wires in water, a tissue phantom with cysts and wires, an artery, muscle, or nothing but noise."""
-    rng, (low, high), wavelength = scene.rng, scene.bounds, scene.wavelength_mm
-    if kind == "wires":
-        add_wires(scene, rng.choice([1, 1, 3, 8, 15]), 1)
-    if kind in ("wires", "noise"):
-        return
-    size = high - low
-    skin = low[0] + size[0] * (rng.choice([0, 0, 0.3]) if kind == "cysts" else rng.uniform(0, 0.45)) * rng.random()
-    tilt, bend, patches = (
-        rng.normal(0, 0.12),
-        ripple(rng, size[1] / 4),
-        ripple(rng, size[1] / rng.uniform(5, 25)),
-    )
-    patchiness, fading = rng.uniform(0, 0.15 if kind == "cysts" else 0.6), rng.uniform(-0.5, 3) / size[0]
-    discs: list[tuple[Any, float, float]] = [
-        (rng.uniform(low, high), size[1] * rng.uniform(0.03, 0.2), rng.choice([0, 0, 0.3, 2.5]))
-        for _ in range(rng.integers(4))
-    ]
-    if kind == "artery":
-        discs = [(low + size * rng.uniform([0.45, 0.3], [0.75, 0.7]), size.min() * rng.uniform(0.07, 0.22), 0.04)]
-    squash, across = (
-        rng.choice([1, 1, 0.8, 0.05] if kind == "artery" else [1]),
-        np.linspace(low[1], high[1], 400),
-    )
-
-    def surface_depth(x: np.ndarray) -> np.ndarray:
-        return skin + (tilt * x + 0.015 * size[0] * bend(x)) * (skin > low[0])
-
-    def level(z: np.ndarray, x: np.ndarray) -> np.ndarray:
-        values = (z > surface_depth(x)) * np.exp(patchiness * patches(z, x) - fading * (z - skin))
-        for centre, radius, inside in discs:
-            values = values * np.where(np.hypot(z - centre[0], (x - centre[1]) * squash) < radius, inside, 1)
-        return values
-
-    scene.speckle(level, min(3, 4e4 * wavelength**2 / size.prod()))
-    if skin > low[0]:
-        scene.surface(np.column_stack([surface_depth(across), across]), decibel(rng, 0, 20), rng.uniform(0.1, 2))
-    if kind == "cysts" and rng.random() < 0.85:
-        add_wires(scene, int(rng.integers(2, 20)), decibel(rng, 14, 40))
-    if kind == "artery":
-        (z, x), radius, turn = discs[0][0], discs[0][1], np.linspace(0, 2 * np.pi, 400)
-        scene.surface(
-            np.column_stack([z + radius * np.cos(turn), x + radius / squash * np.sin(turn)]),
-            decibel(rng, 4, 20),
-            rng.uniform(0.3, 2),
-        )
-    for _ in range(rng.integers(8, 40) if kind == "muscle" else 0):
-        centre, slope = rng.uniform([skin, low[1]], high), tilt * 2 + rng.normal(0, 0.06)
-        x = centre[1] + np.linspace(-1, 1, 60) * size[1] * rng.uniform(0.05, 0.5)
-        z = centre[0] + slope * (x - centre[1]) + 0.01 * size[0] * bend(x)
-        scene.surface(np.column_stack([z, x]), decibel(rng, 2, 16) * level(z, x), rng.uniform(0.5, 2))

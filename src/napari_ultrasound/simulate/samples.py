@@ -60,7 +60,7 @@ def wires() -> xr.DataArray:
 
 def sparse_images(kind: str, seed: int) -> dict[str, xr.DataArray]:
     """8-bit B-mode images of one phantom from the RUNet paper's probe, at 16, 64 and 128 channels."""
-    from .anatomy import Scatterers
+    from .scatterers import Scatterers
     from .sparse import Setup, as_bmode, image_all, phantom
 
     setup, rng = Setup(), np.random.default_rng(seed)

@@ -11,9 +11,11 @@ from ..data.stack import Grid
 from ..imaging.bmode import bmode
 from ..imaging.compound import Compounding, compound, receiving_elements
 from ..imaging.grey import grey_scale
-from .anatomy import Scatterers, Tooth, add_other, add_tooth, random_tooth
+from .anatomy import Tooth, add_tooth, random_tooth
+from .controls import add_other
 from .echoes import SPEED_MM_US, Scan, spectra, to_rf
 from .probe import L35_16VX, Probe
+from .scatterers import Scatterers
 
 SIZE = 512
 CHANNELS = (128, 64, 16)

@@ -18,7 +18,7 @@ from ..data.errors import InputError, damage_explained, naming
 from ..data.stage import Progress, silent
 from ..io.atomic import atomic
 from ..networks.device import choose_device
-from ..simulate.anatomy import PARTS
+from ..simulate.scatterers import PARTS
 from ..simulate.sparse import CHANNELS, KINDS, SIZE, image_all, phantom, random_setup
 from .pool import Batch
 
@@ -117,7 +117,7 @@ class Library:
         images = torch.cat(
             [(1 + levels / dynamic_range).clamp(0, 1), self.masks[chosen.to(device)][:, None].float()], 1
         )
-        images = random_view(torch.where(uniform(0, 1) < 0.6, warped(images), images), crop)
+        images = random_view(torch.where(uniform(0, 1) < 0.6, _warped(images), images), crop)
         return {"images": (255 * images[:, :-1]).round() / 255, "mask": images[:, -1:]}
 
     def _mixed(self, index: int, gains: torch.Tensor) -> torch.Tensor:
@@ -128,7 +128,7 @@ class Library:
         return (gains @ parts.flatten(2)).unflatten(1, (SIZE, SIZE))
 
 
-def warped(layers: torch.Tensor) -> torch.Tensor:
+def _warped(layers: torch.Tensor) -> torch.Tensor:
     """Bent, sheared and stretched in depth, which makes new anatomy of the same phantoms."""
     count, _, rows, columns = layers.shape
     z = torch.linspace(-1, 1, rows, device=layers.device)[:, None]

@@ -14,7 +14,7 @@ from ..networks.runet import RUNet
 from ..networks.store import for_inference, read_weights, shipped
 from .loop import Lesson, train
 from .losses import Perceptual, pixel_loss, ssim
-from .pair_library import Library, library_files, warped
+from .pair_library import Library, library_files
 from .pool import Batch
 from .settings import ImageTraining, OnPoint, RUNetTraining
 from .source import Draw, Source
@@ -22,6 +22,8 @@ from .user_pairs import outline_pairs, restoration_pairs
 
 #: A stronger SSIM loss is steepest near black, and darkens whatever the network is unsure of.
 SSIM_SCALE = 1.5
+#: How often the gingiva network sees dense, restored 64-channel, restored 16-channel and raw 64-channel images.
+SHOWN_SHARES = torch.tensor([0.33, 0.15, 0.45, 0.07])
 #: Crops take turns, so that the network learns whole fields and parts of them.
 #: Grating lobes reach across the whole width; narrow crops are for quick fine-tuning on a CPU.
 WIDE_CROPS, NARROW_CROPS = ((512, 512), (320, 512), (288, 512), (320, 448)), ((320, 320), (256, 384))
@@ -132,13 +134,13 @@ def _with_restored(draw: Draw, device: torch.device) -> Draw:
     @torch.no_grad()
     def mixed(chosen: torch.Tensor, crop: tuple[int, int]) -> Batch:
         batch = draw(chosen, crop)
-        images, order = batch["images"][:, :1].clone(), torch.arange(len(chosen), device=device)
-        for column, (restorer, rows) in enumerate(zip(restorers, (order[1::8], order[3::4])), start=1):
-            with mixed_precision(device):
-                images[rows] = restorer(batch["images"][rows, column : column + 1])[:, :1].clamp(0, 1)
-        images[5::8] = batch["images"][5::8, 1:2]
-        images, mask = warped(torch.cat([images, batch["mask"]], 1)).split(1, dim=1)
-        return {"images": images, "mask": mask}
+        images, shown = batch["images"][:, :1].clone(), torch.multinomial(SHOWN_SHARES, len(chosen), True)
+        images[shown == 3] = batch["images"][shown == 3, 1:2]
+        for column, restorer in enumerate(restorers, start=1):
+            if (rows := shown == column).any():
+                with mixed_precision(device):
+                    images[rows] = restorer(batch["images"][rows, column : column + 1])[:, :1].clamp(0, 1)
+        return {"images": images, "mask": batch["mask"]}
 
     return mixed
 
