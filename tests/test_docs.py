@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
-PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"```(python|sh)\n(.*?)```", re.DOTALL)
 EXAMPLES = {
-    f"{page.stem} {language}": (language, code)
+    f"{page.stem} {number}": (language, code)
     for page in PAGES
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    for number, (language, code) in enumerate(EXAMPLE.findall(page.read_text(encoding="utf-8")))
 }
 
 

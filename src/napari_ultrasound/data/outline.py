@@ -69,5 +69,7 @@ def pixel_region(mask: np.ndarray) -> Any:
     """The union of a mask's pixels, as squares, in pixel coordinates (z, x)."""
     import shapely
 
-    rows, edges = np.nonzero(np.diff(mask.astype(np.int8), axis=1, prepend=0, append=0))
+    filled = np.flatnonzero(mask.any(axis=1))
+    turns = np.flatnonzero(np.diff(mask[filled] != 0, axis=1, prepend=False, append=False))
+    rows, edges = filled[turns // (mask.shape[1] + 1)], turns % (mask.shape[1] + 1)
     return shapely.union_all(shapely.box(rows[::2] - 0.5, edges[::2] - 0.5, rows[::2] + 0.5, edges[1::2] - 0.5))

@@ -18,7 +18,13 @@ def position_columns(table: pd.DataFrame) -> list[str]:
 
 def positions(table: pd.DataFrame) -> np.ndarray:
     """(z, x) of each row, in the table's own unit."""
-    return table[position_columns(table)].to_numpy(float)
+    return columns_of(table, position_columns(table))
+
+
+def columns_of(table: pd.DataFrame, names: list[str]) -> np.ndarray:
+    # Without its attrs, which pandas would copy at each selection.
+    bare = pd.DataFrame(table, copy=False)
+    return np.array([bare[name].to_numpy() for name in names], float).T
 
 
 def table_attrs(stack: Any) -> dict[str, Any]:

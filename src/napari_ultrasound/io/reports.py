@@ -13,6 +13,7 @@ import yaml
 
 from ..data.errors import InputError
 from ..data.report import Report, as_text
+from ..data.stage import Progress, silent
 from .localizations import write as write_table
 from .metadata import record_of
 
@@ -37,10 +38,11 @@ def write_picture(report: Report, target: Path | IO[bytes]) -> None:
         figure.savefig(target, dpi=300 if isinstance(target, Path) else 130)
 
 
-def write_page(reports: Sequence[Report], path: Path) -> None:
+def write_page(reports: Sequence[Report], path: Path, progress: Progress = silent) -> None:
     """One HTML file, with its pictures and the first report's recipe in it."""
     parts = [f"<!doctype html><meta charset=utf-8><title>{html.escape(reports[0].title)}</title><style>{STYLE}</style>"]
-    for report in reports:
+    for done, report in enumerate(reports):
+        progress(done / len(reports))
         parts.append(f"<h2>{html.escape(report.title)}</h2>")
         if report.values:
             parts.append(pd.Series({k: as_text(v) for k, v in report.values.items()}).to_frame().to_html(header=False))

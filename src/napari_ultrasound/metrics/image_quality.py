@@ -157,12 +157,13 @@ def _levels(image: xr.DataArray, settings: Compressed) -> tuple[np.ndarray, bool
     """One image's values, and whether they are in dB."""
     if image.squeeze().ndim != 2:
         raise InputError("This measures one image, not a stack.")
-    values = np.nan_to_num(np.asarray(image.squeeze()))
+    values = np.asarray(image.squeeze())
+    values = values if values.dtype.kind in "iu" and image.name != DECIBELS else np.nan_to_num(values * 1.0)
     if values.dtype.kind == "c":
         return 20 * np.log10(np.maximum(abs(values), 1e-30), dtype=float), True
     if settings.grey_range_db and image.name != DECIBELS:
         return grey_scale(image).to_unit(values).astype(float) * settings.grey_range_db, True
-    return values.astype(float), image.name == DECIBELS
+    return values, image.name == DECIBELS
 
 
 def _marks(image: xr.DataArray) -> dict[str, Any]:

@@ -16,8 +16,8 @@ def sample_line(image: np.ndarray, grid: Grid, line: np.ndarray, width: float = 
     along = (line[1] - line[0]) / length
     distances = np.linspace(0, length, int(4 * length / step) + 1)
     offsets = np.linspace(-width / 2, width / 2, min(int(width / step), 1000) + 1)
-    points = line[0] + distances[:, None] * along + offsets[:, None, None] * along[::-1] * [1, -1]
-    pixels = np.moveaxis(grid.to_pixels(points), -1, 0)
+    forward, sideways = (along / grid.step)[:, None, None], (along[::-1] * [1, -1] / grid.step)[:, None, None]
+    pixels = (ends[0, :, None, None] + forward * distances) + sideways * offsets[:, None]
     return distances, ndimage.map_coordinates(image, pixels, float, order=1, mode="nearest").mean(axis=0)
 
 

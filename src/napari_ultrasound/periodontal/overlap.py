@@ -10,7 +10,7 @@ from pydantic import Field
 from ..data.errors import InputError
 from ..data.outline import EVERY_FRAME
 from ..data.report import Report
-from ..data.stack import Grid
+from ..data.stack import Grid, grid_of
 from ..data.stage import Data, Progress, Settings, silent, stage
 from .overlay import draw_overlay, overlay
 
@@ -48,6 +48,9 @@ def overlap(first: Data, settings: Overlap = Overlap(), progress: Progress = sil
         values["restored"] = table["restored"] = restored
     report = Report("IoU", values, table)
     if shown and len(frames) == 1 and not (shown[0].is_empty and shown[1].is_empty):
+        # Masks on one grid need no drawing.
+        if grid and not settings.per_label and all(_is_mask_on(grid, data) for data in (first, second)):
+            shown = [np.asarray(data) != 0 for data in (first, second)]
         image = report.overlays["overlap"] = overlay(shown[0], shown[1], grid, unit)
         report.draw = lambda figure: draw_overlay(figure.subplots(), image)
     return report
@@ -81,6 +84,10 @@ def _common_ground(first: Data, second: Data) -> tuple[Any, Grid | None, list[Gr
     return "mm", calibrated, [calibrated if unit == "px" else None for unit in units]
 
 
+def _is_mask_on(grid: Grid, data: Data) -> bool:
+    return isinstance(data, xr.DataArray) and data.ndim == 2 and grid_of(data) == grid
+
+
 def _region(regions: dict, frame: int, label: str) -> Any:
     import shapely
 
@@ -105,4 +112,5 @@ def _distances(boundary: Any, other: Any) -> np.ndarray:
         at = (np.arange(count) + 0.5) / count * length[-1]
         return np.vstack([np.column_stack([np.interp(at, length, axis) for axis in points.T]), points])
 
-    return KDTree(spaced(other, 5 * BOUNDARY_POINTS)).query(spaced(boundary, BOUNDARY_POINTS))[0]
+    tree = KDTree(spaced(other, 5 * BOUNDARY_POINTS), 64, balanced_tree=False, compact_nodes=False)
+    return tree.query(spaced(boundary, BOUNDARY_POINTS))[0]

@@ -12,6 +12,7 @@ COLOURS = {1: "#ff5fd7", 2: "#29b6f6", 3: "#8bd346"}
 
 
 def overlay(a: Any, b: Any, grid: Grid | None, unit: str) -> xr.DataArray:
+    """Of two shapely regions, or of two masks on the grid."""
     import shapely
 
     if grid is None:
@@ -25,7 +26,9 @@ def overlay(a: Any, b: Any, grid: Grid | None, unit: str) -> xr.DataArray:
         )
     values = np.zeros(grid.shape, np.uint8)
     for value, region in ((1, a), (2, b)):
-        if not region.is_empty:
+        if isinstance(region, np.ndarray):
+            values += np.uint8(value) * region
+        elif not region.is_empty:
             low, high = np.clip(
                 grid.to_pixels(np.reshape(region.bounds, (2, 2))) + np.array([[0], [1]]), 0, grid.shape
             ).astype(int)

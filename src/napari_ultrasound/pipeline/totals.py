@@ -9,7 +9,7 @@ import pandas as pd
 from ..data.acquisition import acquisition_of
 from ..data.report import Report
 from ..data.stack import frame_rate_of, grid_of
-from ..data.stage import Progress, history_of, last_step
+from ..data.stage import Progress, history_of, last_step, part
 from ..data.table import position_columns, positions, with_attrs
 from ..io import tiff
 from ..io.atomic import staged
@@ -53,7 +53,7 @@ class Totals:
         ]
         with staged(folder, self.paths) as scratch:
             for index, (path, outcome) in enumerate(zip(self.paths, self.outcomes)):
-                progress(index / len(self.paths))
+                progress(index / len(self.paths) / 2)
                 block = self._admit(path, outcome)
                 if block is not None:
                     self._add(block, index, moved)
@@ -61,7 +61,7 @@ class Totals:
                         write_csv(getattr(block, name), scratch / f"{name}.csv", append=True)
             for name in names:
                 write_recipe(self._described(getattr(self.first, name)), recipe_beside(scratch / f"{name}.csv"))
-            self._write_maps_and_report(scratch)
+            self._write_maps_and_report(scratch, part(progress, 1, 2))
             written = {path.name for path in scratch.iterdir()}
         for name in set(OPTIONAL) - written:
             (folder / name).unlink(missing_ok=True)
@@ -117,7 +117,7 @@ class Totals:
         attrs = {"frames": self.frames, "inputs": [row["file"] for row in self.rows]}
         return with_attrs(table.head(0), table.attrs | attrs | {"history": history_of(table) + added})
 
-    def _write_maps_and_report(self, folder: Path) -> None:
+    def _write_maps_and_report(self, folder: Path, progress: Progress) -> None:
         def density(composite: str) -> Any:
             described = self._described(
                 self.first.corrected, ("map", self.settings.model_copy(update={"composite": composite}))
@@ -147,7 +147,7 @@ class Totals:
             reports.append(
                 Report("Motion", {}, draw=Trace(trace[:, 0], trace[:, 1:3], trace[:, 3], self.grid.unit).draw)
             )
-        write_page([*reports, Report("Blocks", {}, pd.DataFrame(self.rows))], folder / "report.html")
+        write_page([*reports, Report("Blocks", {}, pd.DataFrame(self.rows))], folder / "report.html", progress)
         write_recipe(with_attrs(described, described.attrs | {"blocks": self.rows}), folder / "recipe.yaml")
 
 

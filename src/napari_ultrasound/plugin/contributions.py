@@ -10,6 +10,7 @@ from napari.layers import Layer
 
 from ..io.files import claims, read_all, save
 from ..simulate.samples import SAMPLES
+from .awaited import awaited
 from .from_layers import from_layer
 from .to_layers import LayerData, to_layer
 
@@ -57,7 +58,8 @@ def write_shapes(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
 
 
 def sample(name: str) -> list[LayerData]:
-    return [to_layer(data, title) for title, data in SAMPLES[name]().items()]
+    stacks = awaited(SAMPLES[name], "Simulating the sample, which takes a few seconds…")
+    return [to_layer(data, title) for title, data in stacks.items()]
 
 
 bubbles, four_pulses, wires, tooth, wire_target = (partial(sample, name) for name in SAMPLES)

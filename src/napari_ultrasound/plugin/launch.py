@@ -1,6 +1,5 @@
 """Start napari with the panel docked."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,7 +23,5 @@ def open_viewer(files: Sequence[Path], sample_name: str | None = None) -> napari
 
 
 def launch(files: Sequence[Path], sample_name: str | None = None) -> None:
-    if sample_name:
-        print("Simulating the sample, which takes a few seconds.", file=sys.stderr)
     open_viewer(files, sample_name)
     napari.run()

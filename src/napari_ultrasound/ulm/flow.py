@@ -11,8 +11,8 @@ from ..data.blocks import split
 from ..data.errors import InputError
 from ..data.stack import Grid
 from ..data.stage import Progress, silent, stage
-from ..data.table import positions, speed_unit
-from .density import MapPixels, as_map, map_grid, pixel_index
+from ..data.table import columns_of, positions, speed_unit
+from .density import MapPixels, as_map, map_grid
 
 Quantity = Literal["speed", "track-density", "direction", "axial-flow"]
 QUANTITIES = get_args(Quantity)
@@ -35,22 +35,29 @@ def flow_map(tracks: pd.DataFrame, settings: FlowMap = FlowMap(), progress: Prog
     return sums.map(settings.quantity, tracks)
 
 
-def crossings(tracks: pd.DataFrame, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-    """Each time that a track enters a pixel: the pixel's flat index, and the row of the table it came from."""
-    points, owner = positions(tracks), tracks["track"].to_numpy()
-    continues = np.r_[owner[1:] == owner[:-1], False][: len(owner)]
-    steps = (np.roll(points, -1, axis=0) - points) * continues[:, None]
-    pieces = np.ceil(2 * np.hypot(*(steps / grid.step).T)).astype(int).clip(1, 4096)
-    rows = np.repeat(np.arange(len(points)), pieces)
-    along = (np.arange(len(rows)) - (np.cumsum(pieces) - pieces)[rows]) / pieces[rows]
-    pixels = pixel_index(grid, points[rows] + along[:, None] * steps[rows])
-    entered = (np.diff(pixels, prepend=-1) != 0) | (np.diff(owner[rows], prepend=-1) != 0)
-    entered &= pixels < grid.shape[0] * grid.shape[1]
-    return pixels[entered], rows[entered]
+def crossings(points: np.ndarray, owner: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Each time that a track enters a pixel: the pixel's flat index, and the point that the track came from."""
+    places = np.ascontiguousarray(grid.to_pixels(points).T + 0.5)
+    begins = np.diff(owner, prepend=-1) != 0
+    steps = (np.roll(places, -1, axis=1) - places) * ~np.roll(begins, -1)
+    pieces = np.ceil(2 * np.sqrt(np.square(steps).sum(axis=0))).astype(np.int32).clip(1, 4096)
+    firsts = np.cumsum(pieces) - pieces
+    along = (np.arange(pieces.sum()) - np.repeat(firsts, pieces)).astype(np.float32)
+    z, x = (
+        np.floor(np.repeat(start, pieces) + along * np.repeat(step, pieces))
+        for start, step in zip(places.astype(np.float32), (steps / pieces).astype(np.float32))
+    )
+    entered = np.zeros(len(z), bool)
+    entered[1:] = (z[1:] != z[:-1]) | (x[1:] != x[:-1])
+    entered[firsts[begins]] = True
+    at = np.flatnonzero(entered & (z >= 0) & (z < grid.shape[0]) & (x >= 0) & (x < grid.shape[1]))
+    return z[at].astype(int) * grid.shape[1] + x[at].astype(int), np.repeat(np.arange(len(owner)), pieces)[at]
 
 
 def in_order(tracks: pd.DataFrame) -> pd.DataFrame:
-    return tracks.iloc[np.lexsort((tracks["frame"], tracks["track"]))]
+    owner, frame = np.diff(columns_of(tracks, ["track", "frame"]), axis=0).T
+    ordered = ((owner > 0) | ((owner == 0) & (frame >= 0))).all()
+    return tracks if ordered else tracks.iloc[np.lexsort((tracks["frame"], tracks["track"]))]
 
 
 class FlowSums:
@@ -65,16 +72,14 @@ class FlowSums:
         columns = [f"speed_{unit}", f"vz_{unit}", f"vx_{unit}"]
         if missing := [name for name in columns if name not in tracks]:
             raise InputError(f"The tracks have no column {missing[0]}. Track the localizations again.")
-        owner = tracks["track"].to_numpy()
-        for run in split(len(tracks), 2**18):
-            progress(run.start / max(len(tracks), 1))
+        owner, points, velocities = tracks["track"].to_numpy(), positions(tracks), columns_of(tracks, columns)
+        for run in split(len(owner), 2**13):
+            progress(run.start / max(len(owner), 1))
             start, stop = (np.searchsorted(owner, owner[i]) if i < len(owner) else i for i in (run.start, run.stop))
-            pixels, rows = crossings(tracks.iloc[start:stop], self.grid)
-            self.count += np.bincount(pixels, minlength=len(self.count))
-            for total, values in zip(
-                (self.speed, self.down, self.across), tracks.iloc[start:stop][columns].to_numpy(float).T
-            ):
-                total += np.bincount(pixels, values[rows], len(total))
+            pixels, rows = crossings(points[start:stop], owner[start:stop], self.grid)
+            np.add.at(self.count, pixels, 1.0)
+            for total, values in zip((self.speed, self.down, self.across), velocities.T):
+                np.add.at(total, pixels, values[start:stop].take(rows))
 
     def map(self, quantity: str, tracks: pd.DataFrame) -> xr.DataArray:
         count, unit = np.where(self.count > 0, self.count, np.nan), speed_unit(tracks)

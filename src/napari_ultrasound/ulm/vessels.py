@@ -104,7 +104,7 @@ def region_statistics(tracks: pd.DataFrame, settings: Region = Region(), progres
     if not covered.any():
         raise InputError("The region lies outside the image.")
     perfused = np.zeros(covered.size, bool)
-    perfused[crossings(tracks, grid)[0]] = True
+    perfused[crossings(points, tracks["track"].to_numpy(), grid)[0]] = True
     rows = np.flatnonzero(inside)
     points, owner = points[rows], tracks["track"].to_numpy()[rows]
     begins = (np.diff(rows, prepend=-2) > 1) | (np.diff(owner, prepend=-1) != 0)
