@@ -20,13 +20,13 @@ def settle(widget):
         QApplication.processEvents()
 
 
-def shoot(name, files, sample, steps):
+def shoot(name, files, sample, steps, button="run_button"):
     viewer = open_viewer(files, sample)
     viewer.window.resize(1366, 740)
     panel = next(iter(viewer.window.dock_widgets.values()))
     for kind in steps:
         widget = panel.open(kind)
-        widget.run()
+        getattr(widget, button).native.click()
         settle(widget)
     viewer.reset_view()
     settle(widget)
@@ -35,4 +35,6 @@ def shoot(name, files, sample, steps):
 
 
 shoot("ulm", [], "bubbles", [Declutter, widgets.Localization, widgets.Tracking, widgets.FlowMaps])
+shoot("declutter", [ROOT / "sample_data/bubbles.mat"], None, [Declutter], "plot_button")
+shoot("runet", [ROOT / f"sample_data/teeth/{channels}/tooth.tif" for channels in (128, 64)], None, [RUNet])
 shoot("gingiva", [ROOT / "sample_data/teeth/64/tooth.tif"], None, [RUNet, Gingiva])

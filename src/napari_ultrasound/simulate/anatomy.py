@@ -44,12 +44,15 @@ class Tooth:
         return self.in_gingiva(grid.axis(0)[:, None], grid.axis(1)[None])
 
 
-def random_tooth(rng: Generator, grid: Grid) -> Tooth:
+def random_tooth(rng: Generator, grid: Grid, usual: bool = False) -> Tooth:
+    """A usual tooth is convex and nearly level, near the image's middle, with a rounded margin."""
     u, past = ALONG_MM, np.maximum(ALONG_MM, 0)
     junction, crest = rng.uniform(0.3, 2.5), rng.uniform(2.1, 4.5) if rng.random() < 0.9 else 15
-    enamel = rng.uniform(-0.012, 0.04) * u**2 / (1 + abs(u) / 12) + rng.choice([0, 0, 0.04]) * ripple(rng, 1.2)(u)
-    enamel += rng.choice([0, rng.uniform(0, 0.2)]) * (np.tanh((u - junction) / 0.25) + 1) / 2
-    enamel += rng.choice([0, rng.uniform(0, 0.1)]) * np.minimum(u + 1, 0) ** 2
+    enamel = rng.uniform(0.01 if usual else -0.012, 0.045) * u**2 / (1 + abs(u) / 12) + rng.choice(
+        [0, 0, 0.04]
+    ) * ripple(rng, 1.2)(u)
+    enamel += rng.choice([0, rng.uniform(0, 0.1 if usual else 0.2)]) * (np.tanh((u - junction) / 0.25) + 1) / 2
+    enamel += rng.choice([0, rng.uniform(0, 0.03 if usual else 0.1)]) * np.minimum(u + 1, 0) ** 2
     enamel -= np.interp(0, u, enamel)
 
     def rise(distance: np.ndarray, length: float) -> np.ndarray:
@@ -60,11 +63,11 @@ def random_tooth(rng: Generator, grid: Grid) -> Tooth:
             np.sqrt(1 - (1 - np.minimum(t / 2, 1)) ** 2),
             1 - np.exp(-1.5 * t),
             np.tanh(t) ** 0.6,
-        ][rng.choice(4, p=[0.35, 0.35, 0.1, 0.2])]
+        ][rng.choice(4, p=[0.45, 0.35, 0, 0.2] if usual else [0.35, 0.35, 0.1, 0.2])]
 
-    thickness = rng.triangular(0.4, 1.3, 2.4)
+    thickness = rng.triangular(0.7, 1.4, 2.1) if usual else rng.triangular(0.4, 1.3, 2.4)
     swell = 1 + rng.uniform(0, 0.12) * ripple(rng, 1.3)(u) + rng.uniform(-0.06, 0.03) * past
-    outer = enamel - thickness * rise(u, rng.uniform(0.3, 1.4)) * np.maximum(swell, 0.4)
+    outer = enamel - thickness * rise(u, rng.uniform(0.5 if usual else 0.3, 1.4)) * np.maximum(swell, 0.4)
     bone = min(rng.uniform(0.15, 0.8), 0.6 * thickness) * rise(u - crest, rng.uniform(0.1, 0.6))
     floor = enamel - bone * (1 + rng.choice([0, 0.15]) * ripple(rng, 0.8)(u))
     outer = np.where(
@@ -75,19 +78,19 @@ def random_tooth(rng: Generator, grid: Grid) -> Tooth:
         ),
         outer,
     )
-    turn, side = (
-        np.radians(rng.normal(0, 8) if rng.random() < 0.75 else rng.uniform(-35, 35)),
-        rng.choice([-1, 1]),
-    )
+    # The probe is held level over the gingiva, so a usual crown falls away from it.
+    tilt = rng.normal(-6, 7) if usual else rng.normal(0, 8) if rng.random() < 0.75 else rng.uniform(-35, 35)
+    turn, side = np.radians(tilt), rng.choice([-1, 1])
     axes = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn) * side, np.cos(turn) * side]])
-    where = np.array([rng.uniform(0.4, 0.8), 0.5 - side * rng.uniform(-0.03, 0.35)])
+    down, across = ((0.47, 0.76), (0.08, 0.32)) if usual else ((0.4, 0.8), (-0.03, 0.35))
+    where = np.array([rng.uniform(*down), 0.5 - side * rng.uniform(*across)])
     return Tooth(enamel, floor, outer, crest, junction, grid.to_world(where * grid.shape), axes)
 
 
 def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
     rng, u = scene.rng, ALONG_MM
     patches, patchiness = ripple(rng, rng.uniform(0.15, 0.8)), rng.choice([0, 0.15, 0.25, 0.4])
-    fading, beneath = rng.choice([0, 0, rng.uniform(0, 0.7)]), decibel(rng, -18, 0) * (rng.random() < 0.8)
+    fading, beneath = rng.choice([0, 0, rng.uniform(0, 0.7)]), decibel(rng, -12, 4) * (rng.random() < 0.85)
     cover = np.where(u > 0, tooth.floor - tooth.outer, 0)
 
     def gingiva(z: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -95,7 +98,7 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
         under = depth - np.interp(along, u, tooth.outer)
         return tooth.in_gingiva(z, x) * np.exp(patchiness * patches(z, x) - fading * np.maximum(under, 0))
 
-    def hard_tissue(z: np.ndarray, x: np.ndarray, reach: float = 0.12 * 8 ** rng.random()) -> np.ndarray:
+    def hard_tissue(z: np.ndarray, x: np.ndarray, reach: float = 0.12 * 5 ** rng.random()) -> np.ndarray:
         depth, along = tooth.from_image(z, x)
         under = depth - np.interp(along, u, tooth.floor)
         return beneath * ((under > 0) & (under < 3 * reach)) * np.exp(-np.maximum(under, 0) / reach)
@@ -103,16 +106,16 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
     scene.speckle(gingiva, rng.uniform(1.6, 3))
     scene.speckle(hard_tissue, 0.7, ("hard tissue",))
     # A rough surface echoes in all directions, so its grating lobes can outshine the gingiva.
-    rough = rng.random() < 0.8
-    bright, roughness = decibel(rng, 18 if rough else 10, 31), (1.2 if rough else 0.2) * 5 ** rng.random()
+    rough = rng.random() < 0.85
+    bright, roughness = decibel(rng, 18 if rough else 10, 29), (1.2 if rough else 0.2) * 5 ** rng.random()
     relief = rng.uniform(0, 0.15) * rough
-    shaded = np.where(u > 0, decibel(rng, -12, 0), 1) * np.exp(-fading * cover + patchiness * ripple(rng, 0.7)(u) / 2)
+    shaded = np.where(u > 0, decibel(rng, -14, -2), 1) * np.exp(-fading * cover + patchiness * ripple(rng, 0.7)(u) / 2)
     levels = bright * shaded * np.where(u > tooth.junction_mm, rng.choice([1, 1, 0.6]), 1)
     floor, on_bone = tooth.to_image(tooth.floor), u > tooth.crest_mm
     scene.surface(floor, levels * ~on_bone, roughness, "hard surface", relief)
-    scene.surface(floor, levels * on_bone * decibel(rng, -3, 6), roughness, "other", rng.uniform(0.1, 1.2) * rough)
+    scene.surface(floor, levels * on_bone * decibel(rng, -2, 7), roughness, "other", rng.uniform(0.1, 1.2) * rough)
     if rng.random() < 0.9:
-        outline = min(decibel(rng, 4, 18), bright)
+        outline = min(decibel(rng, 4, 15), bright)
         scene.surface(tooth.to_image(tooth.outer)[u >= 0], outline, roughness, relief=relief * rng.uniform(1, 3))
     if rng.random() < 0.15:
         # A second, fainter echo from inside the crown: the enamel's inner face, or a reverberation.

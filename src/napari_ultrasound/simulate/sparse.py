@@ -21,7 +21,8 @@ SIZE = 512
 CHANNELS = (128, 64, 16)
 PAPER_ANGLES = tuple(np.linspace(-15, 15, 7).tolist())
 PAPER_PIXEL_MM = 0.0175
-KINDS = {"tooth": 0.67, "cysts": 0.15, "wires": 0.06, "artery": 0.05, "muscle": 0.05, "noise": 0.02}
+#: A usual tooth lies nearly level under the paper's probe; the other teeth vary widely in pose, shape and probe.
+KINDS = {"usual": 0.5, "tooth": 0.3, "cysts": 0.09, "wires": 0.04, "artery": 0.03, "muscle": 0.03, "noise": 0.01}
 #: Scatterers are simulated in groups, which keeps a GPU's matrix units busy and a CPU's cache warm.
 GROUP = 512
 
@@ -54,6 +55,11 @@ def random_setup(rng: np.random.Generator, kind: str) -> Setup:
         obliquity=rng.choice([0, 1, 1]),
         flatness=rng.choice([2, 2, 3]),
     )
+    if kind == "usual":
+        # A sparse array's field repeats at pitch² / λ, 5.7 mm for 16 channels, so its images change much with depth.
+        origin = (rng.uniform(0.6, 1.7), Setup().grid.origin[1] + rng.uniform(-4, -2) * probe.pitch_mm)
+        grid = Setup().grid.model_copy(update={"origin": origin})
+        return Setup(probe, grid=grid, f_number=rng.choice([1, rng.uniform(0.7, 1.1)]))
     angles, step = PAPER_ANGLES, np.full(2, PAPER_PIXEL_MM * rng.choice([1, 1, 1, rng.uniform(0.75, 1.4)]))
     top, wavelength = rng.uniform(0.5, 3) if rng.random() < 0.85 else rng.uniform(3, 7), Setup().wavelength_mm
     if not like_paper:
@@ -80,7 +86,7 @@ def random_setup(rng: np.random.Generator, kind: str) -> Setup:
 
 def phantom(rng: np.random.Generator, setup: Setup, kind: str) -> tuple[Scatterers, Tooth | None]:
     scene = Scatterers(rng, setup.grid, setup.wavelength_mm)
-    tooth = random_tooth(rng, setup.grid) if kind == "tooth" else None
+    tooth = random_tooth(rng, setup.grid, kind == "usual") if kind in ("usual", "tooth") else None
     add_tooth(scene, tooth) if tooth else add_other(scene, kind)
     return scene, tooth
 

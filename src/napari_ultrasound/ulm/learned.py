@@ -18,8 +18,8 @@ from .proposals import merge
 
 TILE = 512
 STRETCH_VALUES = 2**22
-#: Pixels in one call of the network: a few frames on a CPU, whose cache they should fit, and many on a GPU.
-BATCH_PIXELS = {"cpu": 2**16, "cuda": 2**21, "mps": 2**19}
+#: Pixels in one call of the network: few enough for a CPU's cache, or for the memory of a laptop's GPU.
+BATCH_PIXELS = {"cpu": 2**16, "cuda": 2**19, "mps": 2**19}
 PRESETS = {"default": "srusnet", "paper": "srusnet-paper"}
 
 
