@@ -59,18 +59,27 @@ def surface_width(image, mask, true):
 def restoration():
     teeth = list(reference_teeth())
     for channels in SPARSE:
-        results, widths, ratios = [restored(images, channels) for images, *_ in teeth], [], {"tissue": [], "image": []}
+        results, widths, ratios = (
+            [restored(images, channels) for images, *_ in teeth],
+            [],
+            {"tissue": [], "image": [], "best": []},
+        )
         for result, (images, mask, true) in zip(results, teeth):
             widths.append(surface_width(result, mask, true) / surface_width(images[128], mask, true))
             error, doubt = abs(result.values.astype(float) - images[128].values), result["uncertainty"].values
             top, tissue = doubt >= np.quantile(doubt, 0.9), ndimage.gaussian_filter(images[128].values * 1.0, 3) > 5
             ratios["tissue"].append(error[top].mean() / error[tissue & ~top].mean())
             ratios["image"].append(error[top].mean() / error[~top].mean())
+            # An uncertainty that knew the true error, averaged over a few speckles, would rank them like this.
+            known = ndimage.gaussian_filter(error, 5)
+            top = known >= np.quantile(known, 0.9)
+            ratios["best"].append(error[top].mean() / error[tissue & ~top].mean())
         print(
             f"{channels} channels: {scores([(r, t[0][128]) for r, t in zip(results, teeth)])}; surface FWHM "
             f"{np.median(widths):.2f} of the dense image's; error in the most doubted tenth "
             f"{np.mean(ratios['tissue']):.2f} times the other tissue's, "
-            f"{np.mean(ratios['image']):.2f} times all the rest's"
+            f"{np.mean(ratios['image']):.2f} times all the rest's; with the true local error as the doubt, "
+            f"{np.mean(ratios['best']):.2f} times the other tissue's"
         )
 
 

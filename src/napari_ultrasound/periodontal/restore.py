@@ -15,6 +15,8 @@ from ..imaging.grey import as_shown, grey_scale
 from .inference import network_for, outputs
 
 SHIPPED_CHANNELS = (64, 16)
+#: Grey levels above this share of white give way if the network overshoots.
+KNEE = 0.8
 
 
 class Restoration(Settings):
@@ -53,11 +55,16 @@ def restore(stack: xr.DataArray, settings: Restoration = Restoration(), progress
     restored, uncertainty = allocate(stack.shape, stack.dtype), allocate(stack.shape, np.float32)
     for index, (image, error) in outputs(network, stack, scale, progress):
         restored[index], uncertainty[index] = (
-            scale.from_unit(image),
+            scale.from_unit(_below_white(image)),
             ndimage.gaussian_filter(error, 1).clip(0, 1) * (scale.white - scale.black),
         )
     result = with_values(stack, restored).assign_coords(uncertainty=(stack.dims, uncertainty))
     return result.assign_attrs(restored=True, found={"channels": network.config["channels"]})
+
+
+def _below_white(image: np.ndarray) -> np.ndarray:
+    """Clipping would flatten the brightest echoes, which widens them and hides where their peaks lie."""
+    return np.minimum(image, KNEE + (image - KNEE).clip(min=0) * (1 - KNEE) / (max(image.max(), 1) - KNEE))
 
 
 def uncertainty_of(restored: xr.DataArray) -> xr.DataArray:

@@ -25,9 +25,9 @@ from .pool import Batch
 SUFFIX = ".phantom"
 #: The dense image's peak, placed so that float16 holds all the levels below it.
 PEAK = 1000
-#: A sparse image's gain hangs on its brightest bead, which other simulators make brighter than ours does.
-#: So it is dimmed by this much on average for each halving of the channels.
-DIMMING_DB = 0.9
+#: A 16-channel tooth's gain hangs on its one brightest bead, and simulators disagree by some dB on how bright
+#: that is. So it is dimmed at random, by this much on average.
+DIMMING_DB = {16: 3.0}
 #: Where the gingiva lies among a phantom's parts.
 SPECKLE = slice(0, 3)
 
@@ -88,7 +88,7 @@ class Library:
         self.iq = torch.empty(
             (len(files), len(channels), len(PARTS) + 1, SIZE, SIZE, 2), dtype=torch.float16, device=device
         )
-        self.halvings = torch.tensor(CHANNELS[0] / np.array(channels), dtype=torch.float32, device=device).log2()
+        self.dimming_db = torch.tensor([DIMMING_DB.get(count, 0.0) for count in channels], device=device)
         self.masks = torch.empty((len(files), SIZE, SIZE), dtype=torch.bool, device=device)
         for index, path in enumerate(files):
             with naming(path), damage_explained(), safe_open(path, "pt") as file:
@@ -117,11 +117,10 @@ class Library:
         levels = 20 * iq.abs().clamp(min=1e-9).log10()
         levels = levels + uniform(-5, 15, 0, 0.8) * torch.linspace(0, 1, SIZE, device=device)[:, None]
         levels = levels - levels.amax((2, 3), keepdim=True) + uniform(-6, 8, 0, 0.9)
-        levels = levels - (uniform(0, 1) + uniform(0, 1)) * DIMMING_DB * self.halvings[:, None, None]
+        masks = self.masks[chosen.to(device)][:, None].float()
+        levels = levels - (uniform(0, 1) + uniform(0, 1)) * self.dimming_db[:, None, None] * masks.amax((2, 3), True)
         dynamic_range = torch.where(uniform(0, 1) < 0.6, 50.0, uniform(35, 70, 60, 0.25))
-        images = torch.cat(
-            [(1 + levels / dynamic_range).clamp(0, 1), self.masks[chosen.to(device)][:, None].float()], 1
-        )
+        images = torch.cat([(1 + levels / dynamic_range).clamp(0, 1), masks], 1)
         images = random_view(torch.where(uniform(0, 1) < 0.6, _warped(images), images), crop)
         return {"images": (255 * images[:, :-1]).round() / 255, "mask": images[:, -1:]}
 
