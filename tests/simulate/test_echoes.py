@@ -23,6 +23,14 @@ def test_channel_data_matches_pymust():
     assert abs(np.vdot(a, b)) / np.linalg.norm(a) / np.linalg.norm(b) > 0.97
 
 
+def test_small_scatterers_echo_the_second_derivative_of_the_pulse():
+    wall, small = (
+        still_scene(Scan(Probe(5, 0.3, 16, tilt=tilt), (0.0,), 8, 12), np.array([[10.0, 0]]), np.ones(1))[0, :, 8]
+        for tilt in (0, 2)
+    )
+    assert np.corrcoef(small[1:-1], -np.diff(wall, 2))[0, 1] > 0.995 > np.corrcoef(small, wall)[0, 1]
+
+
 def test_the_wire_sample_shows_its_wires():
     image = us.compound(samples.wires())
     for z, x in samples.WIRES_MM:

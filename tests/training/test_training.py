@@ -50,6 +50,16 @@ def test_runet_learns_and_resumes_after_a_cancel(pairs, tmp_path):
     assert not output.with_suffix(".checkpoint").exists()
 
 
+def test_fixed_levels_stay_as_they_are(pairs, tmp_path):
+    start, output = tmp_path / "start.safetensors", tmp_path / "tuned.safetensors"
+    us.train_runet(*pairs, start, us.RUNetTraining(steps=4, **SMALL))
+    settings = us.RUNetTraining(steps=10, batch=2, start_weights=start, learning_rate=2e-3, fixed_levels=1)
+    us.train_runet(*pairs, output, settings)
+    before, after = (read_weights(path).body for path in (start, output))
+    same = [torch.equal(old[0][0].weight, new[0][0].weight) for old, new in zip(before.down, after.down)]
+    assert same == [True, False]
+
+
 def test_mismatched_pairs_are_named(pairs, tmp_path):
     us.save(us.read(pairs[0] / "tooth1_0.tif")[:50], pairs[0] / "tooth1_1.tif")
     with pytest.raises(us.InputError, match=r"tooth1_1\.tif differ"):

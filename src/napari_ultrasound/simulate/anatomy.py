@@ -90,7 +90,7 @@ def random_tooth(rng: Generator, grid: Grid, usual: bool = False) -> Tooth:
 def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
     rng, u = scene.rng, ALONG_MM
     patches, patchiness = ripple(rng, rng.uniform(0.15, 0.8)), rng.choice([0, 0.15, 0.25, 0.4])
-    fading, beneath = rng.choice([0, 0, rng.uniform(0, 0.7)]), decibel(rng, -12, 4) * (rng.random() < 0.85)
+    fading, beneath = rng.choice([0, 0, rng.uniform(0, 0.7)]), decibel(rng, -8, 8) * (rng.random() < 0.85)
     cover = np.where(u > 0, tooth.floor - tooth.outer, 0)
 
     def gingiva(z: np.ndarray, x: np.ndarray) -> np.ndarray:

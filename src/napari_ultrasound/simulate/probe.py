@@ -22,6 +22,8 @@ class Probe:
     flatness: float = 2.0
     #: The power of cos θ in an element's directivity: 1 in a soft baffle, and 0 in a rigid one.
     obliquity: float = 1.0
+    #: Echoes grow with this power of frequency: 0 from a wall, and 2 from scatterers far smaller than a wavelength.
+    tilt: float = 0.0
 
     @property
     def x_mm(self) -> np.ndarray:
@@ -30,7 +32,8 @@ class Probe:
     def response(self, frequencies_mhz: np.ndarray) -> np.ndarray:
         """The spectrum of an echo: the driving pulse through the transducer, there and back."""
         offset = frequencies_mhz / self.frequency_mhz - 1
-        return np.sinc(self.cycles * offset) * 0.5 ** (abs(2 * offset / self.bandwidth) ** self.flatness)
+        band = 0.5 ** (abs(2 * offset / self.bandwidth) ** self.flatness)
+        return np.sinc(self.cycles * offset) * band * (1 + offset) ** self.tilt
 
 
 #: The SRUSnet paper's L11-4v, as it was driven.

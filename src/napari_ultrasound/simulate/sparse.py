@@ -46,18 +46,19 @@ class Setup:
 
 def random_setup(rng: np.random.Generator, kind: str) -> Setup:
     """Mostly near the paper's; otherwise another probe, with pixels up to two thirds of a wavelength."""
-    like_paper = rng.random() < (0.85 if kind == "tooth" else 0.3 if kind == "cysts" else 0.55)
+    like_paper = rng.random() < {"usual": 1, "tooth": 0.85, "cysts": 0.3}.get(kind, 0.55)
     probe = replace(
         L35_16VX,
-        bandwidth=rng.uniform(0.46, 0.74),
-        cycles=rng.choice([0.01, 1, 1, 1.5]),
-        fill=rng.uniform(0.65, 0.98),
-        obliquity=rng.choice([0, 1, 1]),
+        bandwidth=rng.uniform(0.53, 0.77),
+        cycles=rng.choice([0.01, 0.01, 1]),
+        fill=rng.uniform(0.65, 0.95),
+        obliquity=rng.choice([0, 1]),
         flatness=rng.choice([2, 2, 3]),
+        tilt=rng.triangular(0, 1.5, 2) if like_paper else rng.uniform(0, 1),
     )
     if kind == "usual":
         # A sparse array's field repeats at pitch² / λ, 5.7 mm for 16 channels, so its images change much with depth.
-        origin = (rng.uniform(0.6, 1.7), Setup().grid.origin[1] + rng.uniform(-4, -2) * probe.pitch_mm)
+        origin = (rng.uniform(0.7, 1.8), Setup().grid.origin[1] + rng.uniform(-4, -2) * probe.pitch_mm)
         grid = Setup().grid.model_copy(update={"origin": origin})
         return Setup(probe, grid=grid, f_number=rng.choice([1, rng.uniform(0.7, 1.1)]))
     angles, step = PAPER_ANGLES, np.full(2, PAPER_PIXEL_MM * rng.choice([1, 1, 1, rng.uniform(0.75, 1.4)]))

@@ -109,6 +109,8 @@ def train_gingiva(
 
 def _network(settings: ImageTraining, start: str, new: RUNet) -> RUNet:
     if settings.from_scratch:
+        if settings.fixed_levels:
+            raise InputError("Levels can only be fixed when fine-tuning.")
         return new
     if settings.width or settings.depth != ImageTraining().depth:
         raise InputError("Width and depth can only be set when training from scratch.")
@@ -116,6 +118,8 @@ def _network(settings: ImageTraining, start: str, new: RUNet) -> RUNet:
     if not isinstance(network, RUNet) or network.config["task"] != new.config["task"]:
         raise InputError(f"{settings.start_weights} does not hold weights to {new.config['task']} with.")
     network.config["channels"] = new.config["channels"]
+    for path in (network.body.down, network.body.up):
+        path[: settings.fixed_levels].requires_grad_(False)
     return network
 
 

@@ -54,6 +54,13 @@ class ImageTraining(Schedule):
         None, ge=16, le=256, title="Width", description="From scratch: the first level's features."
     )
     depth: int = Field(5, ge=2, le=7, title="Depth", description="From scratch: levels of the U-Net.")
+    fixed_levels: int = Field(
+        0,
+        ge=0,
+        le=6,
+        title="Fixed levels",
+        description="When fine-tuning: the finest levels to leave as they are. 1 nearly halves a step's time.",
+    )
     specimen_pattern: str = Field(
         r"^(.*?\d+|[^_]+)",
         max_length=200,
