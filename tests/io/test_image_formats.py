@@ -103,7 +103,7 @@ def test_folder_of_frames_counts_like_people_and_skips_litter(tmp_path):
 def write_video(path, frames, codec):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=25, width=frames.shape[2], height=frames.shape[1])
-        stream.pix_fmt = "gray" if codec == "ffv1" else "yuv420p"
+        stream.codec_context.pix_fmt = "gray" if codec == "ffv1" else "yuv420p"
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
         container.mux(stream.encode())

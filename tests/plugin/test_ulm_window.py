@@ -97,7 +97,9 @@ def test_calibrating_and_naming_axes(window, tmp_path):
     assert "uncalibrated" in window.panel.open(Calibration).status.value
     window.run(Calibration, pixel_z_mm="0,1", fails="decimal point")
     window.run(Calibration, pixel_z_mm=0.00002, pixel_x_mm=0.2, frame_rate_hz=50, axes="z, x, time")
-    assert (layer.data.shape, tuple(layer.scale), str(layer.units[-1])) == ((8, 6, 7), (0.02, 2e-5, 0.2), "millimeter")
+    assert (layer.data.shape, tuple(layer.scale[1:]), str(layer.units[-1])) == ((8, 6, 7), (2e-5, 0.2), "millimeter")
+    assert layer.scale[0] == pytest.approx(0.02, rel=1e-12)
+    assert us.frame_rate_of(from_layer(layer)) == 50
     picker = window.panel.open(OpenArray)
     picker.path.value = tmp_path / "a.npy"
     window.settle(picker)

@@ -22,11 +22,8 @@ def read(path: Path) -> dict[str, xr.DataArray]:
         stamps = sorted(
             p.dts if p.pts is None else p.pts for p in container.demux(stream) if p.size and not p.is_discard
         )
-        shape, listed, tick = (
-            (len(stamps), stream.height, stream.width),
-            stream.frames,
-            float(stream.time_base),
-        )
+        shape = len(stamps), stream.codec_context.height, stream.codec_context.width
+        listed, tick = stream.frames, float(stream.time_base)
     check_shape(shape)
     steps = np.diff(stamps) * tick
     if (

@@ -58,20 +58,20 @@ def wires() -> xr.DataArray:
     return still_scene(Scan(L11_4V, PAPER_ANGLES, top_mm=6, bottom_mm=27), WIRES_MM, np.ones(len(WIRES_MM)))
 
 
-def sparse_images(kind: str, seed: int) -> dict[str, xr.DataArray]:
-    """8-bit B-mode images of one phantom from the RUNet paper's probe, at 16, 64 and 128 channels."""
+def sparse_images(name: str, top_mm: float, seed: int) -> dict[str, xr.DataArray]:
+    """8-bit B-mode images of a tooth or a wire from the RUNet paper's probe, at 16, 64 and 128 channels."""
     from .scatterers import Scatterers
     from .sparse import Setup, as_bmode, image_all, phantom
 
-    setup, rng = Setup(), np.random.default_rng(seed)
-    if kind == "wire":
-        setup = replace(setup, grid=setup.grid.model_copy(update={"origin": (5.5, setup.grid.origin[1])}))
+    grid, rng = Setup().grid, np.random.default_rng(seed)
+    setup = Setup(grid=grid.model_copy(update={"origin": (top_mm, grid.origin[1])}))
+    if name == "wire":
         scene = Scatterers(rng, setup.grid, setup.wavelength_mm)
         scene.add("other", np.array([[10.0, 0.0]]), np.ones(1))
     else:
-        scene = phantom(rng, setup, kind)[0]
+        scene = phantom(rng, setup, "usual")[0]
     images = as_bmode(image_all(setup, scene))
-    return {f"{kind} {channels}": images[channels] for channels in sorted(images)}
+    return {f"{name} {channels}": images[channels] for channels in sorted(images)}
 
 
 #: Each gives its stacks by name.
@@ -79,6 +79,6 @@ SAMPLES: dict[str, Callable[[], dict[str, xr.DataArray]]] = {
     "bubbles": lambda: {"bubbles": bubbles()},
     "four-pulses": lambda: {"four pulses": four_pulses()},
     "wires": lambda: {"wires": wires()},
-    "tooth": partial(sparse_images, "tooth", 5),
-    "wire-target": partial(sparse_images, "wire", 0),
+    "tooth": partial(sparse_images, "tooth", 1.0, 7),
+    "wire-target": partial(sparse_images, "wire", 5.5, 0),
 }
