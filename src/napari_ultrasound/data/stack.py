@@ -150,9 +150,10 @@ def _axis(stack: xr.DataArray, dim: str) -> Any:
 
 def _step(stack: xr.DataArray, dim: str) -> float:
     steps = np.diff(_axis(stack, dim).values)
-    if steps.min() <= 0 or not np.allclose(steps, steps.mean(), rtol=1e-3, atol=0):
+    step = steps.mean()
+    if not abs(steps - step).max() < 1e-3 * step:
         raise InputError(f"The {dim} coordinates must rise in equal steps.")
-    return float(f"{steps.mean():.12g}")
+    return float(f"{step:.12g}")
 
 
 def with_values(stack: xr.DataArray, values: Any, name: str | None = None) -> xr.DataArray:
