@@ -21,7 +21,7 @@ from .source import Draw, Source
 from .user_pairs import outline_pairs, restoration_pairs
 
 #: A stronger SSIM loss is steepest near black, and darkens whatever the network is unsure of.
-SSIM_SCALE = 0.4
+SSIM_SCALE = 0.2
 #: How often the gingiva network sees dense, restored 64-channel, restored 16-channel and raw 64-channel images.
 SHOWN_SHARES = torch.tensor([0.33, 0.15, 0.45, 0.07])
 #: Crops take turns, so that the network learns whole fields and parts of them.
