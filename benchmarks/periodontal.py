@@ -148,7 +148,10 @@ def outlines():
                 errors.append(us.thickness(proposal)["thickness_mm"] - true["thickness_mm"])
             except us.InputError as error:
                 print(error)
-        print(f"proposals, {channels} channels: IoU {np.mean(overlaps):.3f}, thickness bias {np.mean(errors):+.3f} mm")
+        print(
+            f"proposals, {channels} channels: IoU {np.mean(overlaps):.3f}, thickness bias {np.mean(errors):+.3f} mm, "
+            f"largest error {np.abs(errors).max():.3f} mm"
+        )
     overlaps, rng = [], np.random.default_rng(0)
     for images, mask, _ in teeth:
         values = mask.values > 0
