@@ -88,11 +88,16 @@ def _profile(sample: np.ndarray, live: np.ndarray) -> np.ndarray:
     bands = np.array_split(rows, min(len(rows), 24))
     levels = []
     for band in bands:
-        quiet = activity[band] <= np.quantile(activity[band][live[band]], 0.6)
-        levels.append(np.quantile(values[:, band][:, quiet], QUANTILES))
+        quiet = activity[band] <= _quantile(activity[band][live[band]], 0.6)
+        levels.append(_quantile(values[:, band][:, quiet], QUANTILES))
     smooth = ndimage.median_filter(np.array(levels), (5, 1), mode="nearest")
     smooth = ndimage.gaussian_filter1d(smooth, 1, axis=0, mode="nearest")
     return np.array([np.interp(np.arange(len(live)), [band.mean() for band in bands], q) for q in smooth.T])
+
+
+def _quantile(values: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
+    """As np.quantile, whose overhead on a hundred small arrays would be a third of a conventional localization."""
+    return np.interp(np.multiply(shares, values.size - 1), np.arange(values.size), np.sort(values, axis=None))
 
 
 def _bubble_size(contrast: np.ndarray) -> tuple[float, float]:
