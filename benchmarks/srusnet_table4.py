@@ -3,6 +3,8 @@
 The paper's modes differ in how much tissue is left beside the bubbles, so the modes here are tissue levels.
 """
 
+import sys
+
 import numpy as np
 import pandas as pd
 from common import fastest
@@ -23,7 +25,7 @@ def simulate(seed, tissue):
     return stack, pd.DataFrame({"frame": np.repeat(np.arange(FRAMES), scene.points.shape[1]), "z_mm": z, "x_mm": x})
 
 
-if __name__ == "__main__":
+def table():
     for seed, (mode, tissue) in enumerate(MODES.items(), start=10**9):
         raw, truth = simulate(seed, tissue)
         for preset, frames in (("default", us.declutter(raw)), ("paper", raw)):
@@ -32,8 +34,17 @@ if __name__ == "__main__":
                 f"{mode}, {preset}: precision {scores['precision']:.1%}, recall {scores['recall']:.1%}, "
                 f"mean error {scores['mean_error_mm'] / (PIXEL_MM / 4):.2f} of a λ/8 pixel"
             )
+
+
+def speed(frames=120):
+    raw = simulate(10**9, MODES["PI-2"])[0][:frames]
     filtered = {"default": us.declutter(raw), "paper": us.declutter(raw, us.Declutter(filter="difference"))}
     ours, paper = (fastest(lambda p=p: us.localize(filtered[p], us.Localization(preset=p)), 2)[0] for p in filtered)
     print(
-        f"128 × 128: default {FRAMES / ours:.0f} frames a second, paper {FRAMES / paper:.0f}: {paper / ours:.1f} times"
+        f"128 × 128: default {frames / ours:.0f} frames a second, paper {frames / paper:.0f}: {paper / ours:.1f} times"
     )
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["table", "speed"]:
+        globals()[part]()

@@ -14,6 +14,12 @@ NAMES = ["half_a", "full", "inverted", "half_b"]
 NONLINEAR = ["PI-2", "AM-2", "AMPI-3"]
 
 
+def test_lazy_pulses_combine_as_loaded_ones_do():
+    pulses = stack(noise(np.random.default_rng(0), 4, 5, 4, 4))
+    lazy = us.combine_pulses(pulses.chunk(pulse=1, time=2))
+    np.testing.assert_allclose(lazy.values, us.combine_pulses(pulses).values, rtol=1e-5)
+
+
 @given(st.permutations(range(4)))
 def test_the_paper_s_equations_in_any_pulse_order(order):
     a, full, inverted, b = pulses = noise(np.random.default_rng(0), 4, 2, 4, 4)

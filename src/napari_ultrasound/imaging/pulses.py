@@ -1,5 +1,6 @@
 """The SRUSnet paper's seven imaging modes, from its four basis pulses."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -79,7 +80,11 @@ def combine_pulses(stack: xr.DataArray, settings: Pulses = Pulses(), progress: P
 
 
 def _weighted(weights: np.ndarray, pulses: Any) -> Any:
-    if not isinstance(pulses, np.ndarray) or not pulses.flags.c_contiguous:
+    if not isinstance(pulses, np.ndarray):
+        # Dask's own product would hold every mode once for each pulse.
+        chunks = ((len(weights),), *pulses.chunks[1:])
+        return pulses.rechunk({0: -1}).map_blocks(partial(_weighted, weights), chunks=chunks, dtype=pulses.dtype)
+    if not pulses.flags.c_contiguous:
         return np.tensordot(weights, pulses, axes=1)
     # The weights are real, so IQ can go as pairs of reals, at half the work.
     return np.tensordot(weights, pulses.view(np.float32), axes=1).view(pulses.dtype)

@@ -1,12 +1,12 @@
 """Running a network on images of any size, in bounded memory and without seams."""
 
-from collections.abc import Callable
-from itertools import product
+from itertools import pairwise, product
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..data.blocks import split
 from ..data.stage import Progress, silent
 from .blocks import Network
 from .device import mixed_precision
@@ -19,18 +19,10 @@ def run_tiled(network: Network, images: Tensor, tile: int, *facts: Tensor, progr
     Tiles overlap by all that the network can see, so the result is that of one pass over the whole image.
     """
     device, (rows, columns) = next(network.parameters()).device, images.shape[-2:]
-    whole: Callable[[int], int] = lambda size: -(-size // network.multiple) * network.multiple  # noqa: E731
-    planes = images.reshape(-1, 1, rows, columns)
-    planes = functional.pad(planes, (0, whole(columns) - columns, 0, whole(rows) - rows), "replicate")
-    padded, halo, tile = (
-        planes.reshape(*images.shape[:-2], *planes.shape[-2:]),
-        whole(network.reach),
-        whole(tile),
-    )
-    spans = [
-        [(0, size)] if size <= tile + 2 * halo else [(start, min(start + tile, size)) for start in range(0, size, tile)]
-        for size in padded.shape[-2:]
-    ]
+    planes, multiple = images.reshape(-1, 1, rows, columns), network.multiple
+    planes = functional.pad(planes, (0, -columns % multiple, 0, -rows % multiple), "replicate")
+    padded, halo = planes.reshape(*images.shape[:-2], *planes.shape[-2:]), network.reach + -network.reach % multiple
+    spans = [_spans(size, tile, halo, multiple) for size in padded.shape[-2:]]
     result = None
     for done, ((top, bottom), (left, right)) in enumerate(product(*spans)):
         progress(done / len(spans[0]) / len(spans[1]))
@@ -44,3 +36,9 @@ def run_tiled(network: Network, images: Tensor, tile: int, *facts: Tensor, progr
         result[..., top:bottom, left:right] = piece[..., top - z : bottom - z, left - x : right - x]
     assert result is not None
     return result[..., :rows, :columns]
+
+
+def _spans(size: int, tile: int, halo: int, multiple: int) -> list[tuple[int, int]]:
+    """The tiles along one axis. The outer ones overlap on one side only, so they can be a halo longer."""
+    inner = split(max(size - 2 * halo, 0) // multiple, tile // multiple)
+    return list(pairwise([0, *(halo + multiple * run.start for run in inner[1:]), size]))
