@@ -115,7 +115,7 @@ class TrainRUNet(TrainOnFolders):
     function = "train_runet"
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        summary = "Train RUNet on sparse and dense images, or on dense channel data alone (as Inputs)."
+        summary = "Train on image pairs, or on dense channel data alone (as Inputs)."
         super().__init__(napari_viewer, summary, RUNetTraining, ("Inputs", "Dense"))
 
 
