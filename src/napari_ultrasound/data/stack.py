@@ -19,6 +19,8 @@ IMAGE = ("z", "x")
 CHANNEL = ("sample", "element")
 MAX_FRAME_PIXELS = 2**27
 MAX_VALUES = 2**36
+#: An interval of more than this many times the median is a gap: frames are missing there.
+GAP = 1.5
 
 
 class Grid(BaseModel):
@@ -56,6 +58,7 @@ def make_stack(
     pixel_mm: Sequence[float] | None = None,
     origin_mm: Sequence[float] = (0.0, 0.0),
     frame_rate_hz: float | None = None,
+    frame_times_s: Sequence[float] | np.ndarray | None = None,
     acquisition: Acquisition = Acquisition(),
 ) -> xr.DataArray:
     """Name the axes of an array and attach what is known about it.
@@ -68,6 +71,8 @@ def make_stack(
         The name of each axis, in the array's own order.
     pixel_mm, origin_mm
         (z, x) size of a pixel and centre of the first. Without a size, the stack is in pixels.
+    frame_rate_hz, frame_times_s
+        The frame rate; or the time of each frame, if the intervals differ or frames are missing.
 
     Examples
     --------
@@ -92,7 +97,7 @@ def make_stack(
         if pixel_mm is not None:
             grid = Grid(shape=grid.shape, origin=tuple(origin_mm), step=tuple(pixel_mm), unit="mm")
         stack = stack.assign_coords(grid.coords())
-    return with_frame_rate(stack, frame_rate_hz)
+    return with_frame_rate(stack, frame_rate_hz) if frame_times_s is None else with_frame_times(stack, frame_times_s)
 
 
 def check_shape(shape: Sequence[int]) -> None:
@@ -116,6 +121,16 @@ def with_frame_rate(stack: xr.DataArray, frame_rate_hz: float | None) -> xr.Data
     return stack.assign_coords(time=("time", frames / frame_rate_hz, {"units": "s"}))
 
 
+def with_frame_times(stack: xr.DataArray, times_s: Sequence[float] | np.ndarray) -> xr.DataArray:
+    """The stack with the time of each frame, counted from the first."""
+    if "time" not in stack.dims:
+        return stack
+    times = np.asarray(times_s, float)
+    if times.shape != (stack.sizes["time"],) or not np.isfinite(times).all() or (np.diff(times) <= 0).any():
+        raise InputError(f"The {stack.sizes['time']} frames need one time each, and the times must rise.")
+    return stack.assign_coords(time=("time", times - times[0], {"units": "s"}))
+
+
 def is_channel_data(data: Any) -> bool:
     return isinstance(data, xr.DataArray) and "sample" in data.dims
 
@@ -131,11 +146,28 @@ def grid_of(data: Any) -> Grid:
 
 
 def frame_rate_of(data: Any) -> float | None:
+    """The frame rate in Hz, from the mean interval between frames without the gaps. None if it is unknown."""
     if not isinstance(data, xr.DataArray):
         return data.attrs.get("frame_rate_hz")
     if data.sizes.get("time", 1) < 2 or data["time"].attrs.get("units") != "s":
         return None
-    return float(f"{1 / _step(data, 'time'):.12g}")
+    return float(f"{1 / usual_interval(_axis(data, 'time').values):.12g}")
+
+
+def usual_interval(times: np.ndarray) -> float:
+    """The mean interval between two or more times, without the gaps."""
+    intervals = np.diff(times)
+    if not (intervals > 0).all():
+        raise InputError("The time coordinates must rise.")
+    return float(intervals[intervals <= GAP * np.median(intervals) * (1 + 1e-9)].mean())
+
+
+def uneven_times_of(stack: xr.DataArray) -> np.ndarray | None:
+    """Each frame's time in seconds, or None if the frame rate alone gives the times."""
+    if (rate := frame_rate_of(stack)) is None:
+        return None
+    times = _axis(stack, "time").values
+    return times - times[0] if abs(np.diff(times) * rate - 1).max() > 0.05 else None
 
 
 def wavelength_of(data: Any) -> float | None:
