@@ -8,7 +8,7 @@ import pandas as pd
 from ..data.errors import InputError
 from ..data.stack import Grid
 from ..data.table import positions, with_attrs
-from . import sheet
+from . import napari_shapes, sheet
 from .csv_writer import write_csv
 from .metadata import read_recipe, write_recipe
 
@@ -26,6 +26,8 @@ def write(table: pd.DataFrame, path: Path) -> None:
 
 def read(path: Path) -> dict[str, pd.DataFrame]:
     cells = sheet.read_sheet(path)
+    if (outlines := napari_shapes.outlines_in(cells)) is not None:
+        return {"outlines": outlines}
     cells.columns = cells.columns.str.lower().str.replace(" ", "_")
     unit = "px" if "z_px" in cells else "mm"
     required = ["frame", f"z_{unit}", f"x_{unit}"]

@@ -7,6 +7,7 @@ import pandas as pd
 from napari.layers import Shapes
 
 from ..data.outline import EVERY_FRAME, Shape, outline_table, shapes_of, unit_of
+from ..io.napari_shapes import ellipse_in
 
 #: napari has no hole and no lone point among its shapes, so the true kind is kept as a feature.
 DRAWN_AS = {"polygon": "polygon", "hole": "polygon", "line": "line", "path": "path", "point": "path"}
@@ -39,9 +40,7 @@ def outlines_of(layer: Shapes, factor: np.ndarray | float, unit: str, attrs: dic
         kind = "polygon" if drawn_as in ("rectangle", "ellipse") else drawn_as
         kind = known["kind"] if DRAWN_AS.get(known.get("kind")) == drawn_as else kind  # type: ignore[arg-type]
         if drawn_as == "ellipse":
-            turn = np.linspace(0, 2 * np.pi, 360, endpoint=False)[:, None]
-            sides = (corners[1] - corners[0]) / 2, (corners[3] - corners[0]) / 2
-            corners = corners.mean(axis=0) + np.cos(turn) * sides[0] + np.sin(turn) * sides[1]
+            corners = ellipse_in(corners)
         frame = round(corners[0, -3]) if layer.ndim > 2 else EVERY_FRAME
         points = (corners @ matrix + origin)[:, -2:] * factor
         shapes.append(
