@@ -28,7 +28,13 @@ def stacks(arrays: dict[str, Any], time_last: bool) -> dict[str, xr.DataArray]:
     if not usable:
         raise InputError("It holds no numeric array with two to five axes.")
     names = sorted(usable, key=lambda name: -usable[name].size)
-    return {name: make_stack(usable[name], _axes(usable[name], time_last)).assign_attrs(bare=True) for name in names}
+    return {name: _stack(usable[name], time_last) for name in names}
+
+
+def _stack(values: Any, time_last: bool) -> xr.DataArray:
+    stack = make_stack(values, _axes(values, time_last)).assign_attrs(bare=True)
+    # A fourth axis may as well be a volume's y.
+    return stack.assign_attrs(guessed_axes=True) if "angle" in stack.dims else stack
 
 
 def _read_npy(path: Path, index: tuple) -> np.ndarray:

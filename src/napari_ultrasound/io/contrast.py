@@ -21,6 +21,8 @@ def read(variables: mat.Struct, path: Path) -> dict[str, xr.DataArray]:
     )
     if not mat.is_array(frames, 3) or not (rate or any(sides)):
         return {}
+    if frames.ndim > 3 or (all(sides) and mat.number(variables, "y_res") and not rate):
+        raise InputError("This is a 3-D volume: it has an axis besides z, x and time. Only planes can be opened.")
     pixel = None
     if all(sides):
         fitting = (np.array(sides) * unit for unit in (1e3, 1, 1e-3))

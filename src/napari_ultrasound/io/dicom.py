@@ -13,8 +13,9 @@ import xarray as xr
 from ..data.acquisition import Acquisition
 from ..data.errors import InputError, damage_explained, naming
 from ..data.stack import check_shape, grid_of, make_stack, with_frame_rate
+from .display import with_pixel_aspect
+from .frame_times import timing
 from .lazy import open_array
-from .tiff import to_grey
 
 IDENTIFIERS = (
     "PatientName",
@@ -26,6 +27,7 @@ IDENTIFIERS = (
 )
 UIDS = ("SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID")
 TWO_DIMENSIONAL, CENTIMETRES = 1, 3
+FRAME_TIME = 0x00181063
 #: Scanners often end a region a pixel or two past the image.
 SLACK = 2
 
@@ -39,6 +41,8 @@ def is_dicom(path: Path) -> bool:
 
 def read(path: Path) -> dict[str, xr.DataArray]:
     """One stack; or one for each panel, where 2-D regions lie side by side."""
+    from .dicom_pixels import read_frames
+
     header = _header(path)
     if "Rows" not in header:
         raise InputError("This DICOM file holds no image.")
@@ -46,19 +50,22 @@ def read(path: Path) -> dict[str, xr.DataArray]:
         raise InputError("This is a 3-D volume. Only planes can be opened.")
     shape = (int(header.get("NumberOfFrames") or 1), int(header.Rows), int(header.Columns))
     check_shape(shape)
-    values = open_array(partial(_frames, path.resolve(), shape[0]), shape, _frames(path, shape[0], (slice(1),)).dtype)
+    frames = partial(read_frames, path.resolve(), shape[0])
+    values = open_array(frames, shape, frames((slice(1),)).dtype)
     values, dims = (values, ["time", "z", "x"]) if shape[0] > 1 else (values[0], ["z", "x"])
     regions = list(header.get("SequenceOfUltrasoundRegions") or [])
-    khz = next((r.TransducerFrequency for r in regions if r.get("TransducerFrequency", 0) >= 500), None)
+    khz = next((r.TransducerFrequency for r in regions if (r.get("TransducerFrequency") or 0) >= 500), None)
     common: dict[str, Any] = {
-        "frame_rate_hz": _frame_rate(header),
+        **_timing(header, shape[0]),
         "acquisition": Acquisition(frequency_mhz=khz / 1000 if khz else None),
     }
     panels = _panels(regions, shape[1:])
-    if not regions and (spacing := header.get("PixelSpacing")):
-        panels = [((slice(None), slice(None)), tuple(map(float, spacing)))]
+    if not regions and (spacing := _sides(header, "PixelSpacing")):
+        panels = [((slice(None), slice(None)), spacing)]
     if len(panels) < 2:
-        found = {"image": make_stack(values, dims, pixel_mm=panels[0][1] if panels else None, **common)}
+        height, width = _sides(header, "PixelAspectRatio") or (1, 1)
+        image = make_stack(values, dims, pixel_mm=panels[0][1] if panels else None, **common)
+        found = {"image": with_pixel_aspect(image, width / height)}
     else:
         found = {
             f"panel {n}": make_stack(values[..., *box], dims, pixel_mm=pixel, **common)
@@ -107,25 +114,28 @@ def _header(path: Path) -> Any:
     return pydicom.dcmread(path, stop_before_pixels=True)
 
 
-def _frames(path: Path, count: int, index: tuple) -> np.ndarray:
-    from pydicom.pixels import apply_color_lut, iter_pixels
-
-    header, frames = _header(path), []
-    for frame in iter_pixels(path, indices=range(count)[index[0]]):
-        if header.PhotometricInterpretation == "PALETTE COLOR":
-            frame = apply_color_lut(frame, header)
-            frame = (frame >> 8).astype(np.uint8) if frame.dtype == np.uint16 and header.BitsStored <= 8 else frame
-        elif header.PhotometricInterpretation == "MONOCHROME1":
-            frame = 2**header.BitsStored - 1 - frame
-        frames.append((to_grey(frame) if frame.ndim == 3 else frame)[index[1:]])
-    return np.stack(frames)
+def _numbers(header: Any, tag: str) -> np.ndarray:
+    """A tag's values, with 0 for a missing or empty one."""
+    return np.array([float(str(value or "").strip() or 0) for value in np.ravel(np.array(header.get(tag), object))])
 
 
-def _frame_rate(header: Any) -> float | None:
-    steps = np.ravel(header.get("FrameTimeVector") or [0]).astype(float)[1:]
-    if len(steps):
-        return 1000 / steps.mean() if np.ptp(steps) < 0.25 * steps.mean() else None
-    return 1000 / float(header.FrameTime) if header.get("FrameTime") else None
+def _sides(header: Any, tag: str) -> tuple[float, ...] | None:
+    sides = _numbers(header, tag)
+    return tuple(sides.tolist()) if len(sides) == 2 and (sides > 0).all() else None
+
+
+def _timing(header: Any, count: int) -> dict[str, Any]:
+    """RecommendedDisplayFrameRate is left out: it is only a speed of playback."""
+    steps_ms = _numbers(header, "FrameTimeVector")
+    # The first step, which leads to the first frame, should be 0. Some scanners leave it out.
+    steps_ms = steps_ms if len(steps_ms) == count - 1 and steps_ms[0] else steps_ms[1:]
+    measured = timing(np.r_[0, steps_ms.cumsum()] / 1000)
+    if len(steps_ms) != count - 1 and "frame_times_s" in measured:
+        measured = {}
+    frame_ms = _numbers(header, "FrameTime").max(initial=0)
+    if frame_ms > 0 and (not measured or header.get("FrameIncrementPointer") == FRAME_TIME):
+        return {"frame_rate_hz": 1000 / frame_ms}
+    return measured or {"frame_rate_hz": _numbers(header, "CineRate").max(initial=0) or None}
 
 
 def _panels(regions: list[Any], shape: tuple[int, ...]) -> list[tuple[tuple[slice, slice], tuple[float, ...]]]:
@@ -134,16 +144,14 @@ def _panels(regions: list[Any], shape: tuple[int, ...]) -> list[tuple[tuple[slic
     spatial = [r for r in regions if tuple(map(r.get, kinds)) == (TWO_DIMENSIONAL, CENTIMETRES, CENTIMETRES)]
     panels: list[tuple[np.ndarray, tuple[float, ...]]] = []
     for region in spatial:
-        box = np.array(
-            [
-                [region.RegionLocationMinY0, region.RegionLocationMinX0],
-                [region.RegionLocationMaxY1, region.RegionLocationMaxX1],
-            ]
-        )
+        corners = [region.get(f"RegionLocation{name}") for name in ("MinY0", "MinX0", "MaxY1", "MaxX1")]
+        if None in corners:
+            continue
+        box = np.reshape(corners, (2, 2))
         # Rows or columns may have been cut off; but too small both ways, the image was shrunk after export.
         if (box[1] >= np.array(shape) + SLACK).all():
             return []
-        pixel = tuple(10 * abs(float(delta)) for delta in (region.PhysicalDeltaY, region.PhysicalDeltaX))
+        pixel = tuple(10 * abs(float(region.get(f"PhysicalDelta{axis}") or 0)) for axis in "YX")
         if all(pixel) and (np.minimum(box[1], shape) - box[0] > 2).all():
             panels.append((box, pixel))
     outer: list[tuple[np.ndarray, tuple[float, ...]]] = []

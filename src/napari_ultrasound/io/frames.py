@@ -5,29 +5,71 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from PIL import Image, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin
 
 from ..data.errors import InputError, damage_explained, naming
-from ..data.stack import Grid, grid_of, make_stack
+from ..data.stack import Grid, check_shape, grid_of, make_stack
 from . import tiff
+from .colour import codes_labels, on_black, to_grey
+from .display import tagged_orientation
 from .lazy import open_array
 from .listing import PICTURES, TIFFS, files_in
 from .metadata import KEY, attrs_from, note_for, record_in
+
+#: GIF is read, but never written.
+SUFFIXES = (*TIFFS, *PICTURES, ".gif")
 
 
 def read_picture(path: Path) -> dict[str, xr.DataArray]:
     if path.suffix.lower() in TIFFS:
         return tiff.read(path)
     with Image.open(path) as picture:
-        values = np.array(picture.convert("RGB") if picture.mode in ("P", "CMYK", "YCbCr") else picture)
         note = picture.info.get(KEY, picture.info.get("comment", b""))
-    stack = make_stack(tiff.to_grey(values) if values.ndim == 3 else values, ["z", "x"])
+        values = _grey_frames(picture, path)
+        values = tagged_orientation(picture.getexif().get(ExifTags.Base.Orientation)).applied(values).copy()
+    # The delays of an animation are a speed of playback, so they give no frame rate.
+    stack = make_stack(values, ["time", "z", "x"]) if len(values) > 1 else make_stack(values[0], ["z", "x"])
     if record := record_in(note if isinstance(note, str) else note.decode("ascii", "ignore")):
         stack = stack.rename(record["name"]).assign_attrs(attrs_from(record))
         # A picture that was since resized or cropped has lost its calibration.
         if (grid := Grid(**record["grid"])).shape == stack.shape:
             stack = stack.assign_coords(grid.coords())
     return {"image": stack}
+
+
+def _grey_frames(picture: Image.Image, path: Path) -> np.ndarray:
+    count = getattr(picture, "n_frames", 1)
+    size = picture.size
+    check_shape((count, size[1], size[0]))
+    if count == 1:
+        return _grey_still(picture, path)[None]
+    frames = []
+    # An animated PNG may start with a cover for programs that cannot play it.
+    for index in range(bool(picture.info.get("default_image")), count):
+        picture.seek(index)
+        # A camera's JPEG may hold smaller previews too.
+        if picture.size == size:
+            frames.append(_grey(picture))
+    picture.seek(0)
+    return np.stack(frames)
+
+
+def _grey_still(picture: Image.Image, path: Path) -> np.ndarray:
+    if picture.format == "PNG" and picture.mode in ("RGB", "RGBA") and ";16" in str(getattr(picture, "tile", "")):
+        from imagecodecs import png_decode
+
+        # Pillow would keep 8 of the 16 bits.
+        values = png_decode(path.read_bytes())
+        return to_grey(values) if values.shape[-1] == 3 else on_black(values)
+    if picture.mode == "P" and codes_labels(np.array(picture), np.reshape(picture.getpalette() or [0] * 3, (-1, 3))):
+        return np.array(picture)
+    return _grey(picture)
+
+
+def _grey(picture: Image.Image) -> np.ndarray:
+    if picture.mode in ("L", "F") or picture.mode.startswith("I"):
+        return np.array(picture)
+    return on_black(np.array(picture.convert("RGBA")))
 
 
 def write_picture(stack: xr.DataArray, path: Path) -> None:
@@ -40,7 +82,7 @@ def write_picture(stack: xr.DataArray, path: Path) -> None:
 
 
 def read_folder(folder: Path) -> dict[str, xr.DataArray]:
-    paths = [path.resolve() for path in files_in(folder, TIFFS + PICTURES)]
+    paths = [path.resolve() for path in files_in(folder, TIFFS + PICTURES) or files_in(folder, SUFFIXES)]
     if not paths:
         raise InputError("The folder holds no TIFF, PNG, JPEG or BMP frames.")
     first = _frame(paths[0])

@@ -9,8 +9,11 @@ import xarray as xr
 from roifile import ROI_TYPE, ImagejRoi
 
 from ..data.errors import InputError
-from ..data.outline import EVERY_FRAME, Shape, contours, outline_table, shapes_of, unit_of
+from ..data.outline import EVERY_FRAME, Shape, contours, outline_table, shapes_of
 from ..data.stack import Grid
+from ..data.table import unit_of
+from .imagej_curves import points_of
+from .masks import labels_in
 
 MAX_UNPACKED_BYTES = 2**28
 OPEN = {
@@ -50,10 +53,12 @@ def write(data: pd.DataFrame | xr.DataArray, path: Path) -> None:
     """A mask's contours, or outlines on the pixels of the image that they were drawn on."""
     if isinstance(data, xr.DataArray):
         frames = enumerate(data.values) if data.ndim == 3 else [(EVERY_FRAME, data.values)]
-        if data.ndim > 3 or len(np.unique(data.values)) > 64:
+        if data.ndim > 3 or data.dtype.kind == "c":
             raise InputError("Only masks and outlines can be saved as ROIs.")
         shapes = [
-            shape._replace(frame=frame, label="gingiva") for frame, mask in frames for shape in contours(mask != 0)
+            shape._replace(frame=frame, label="gingiva")
+            for frame, mask in frames
+            for shape in contours(labels_in(mask) != 0)
         ]
     elif "outline" not in data or (unit_of(data) == "mm" and "grid" not in data.attrs):
         raise InputError("ROIs are in pixels: this needs outlines, and the image that they were drawn on.")
@@ -77,16 +82,7 @@ def _shapes(roi: ImagejRoi) -> list[Shape]:
     kind = OPEN.get(roi.roitype, "polygon")
     if roi.composite:
         return _nested([ring[:, ::-1] - 0.5 for ring in roi.coordinates(multi=True)], frame, label)
-    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
-        corner, size = np.array([roi.top, roi.left]), np.array([roi.bottom - roi.top, roi.right - roi.left])
-        corner, size = (
-            (np.array([roi.yd, roi.xd]), np.array([roi.heightd, roi.widthd])) if roi.widthd else (corner, size)
-        )
-        turn = np.linspace(0, 2 * np.pi, 180, endpoint=False)
-        oval = (1 + np.column_stack([np.sin(turn), np.cos(turn)])) / 2
-        points = corner + size * (oval if roi.roitype == ROI_TYPE.OVAL else np.array([(0, 0), (0, 1), (1, 1), (1, 0)]))
-    else:
-        points = np.asarray(roi.coordinates(), float)[:, ::-1]
+    points = points_of(roi, closed=kind == "polygon")
     # ImageJ puts lines and points on pixel centres, and only areas on their corners.
     return [Shape(kind, points - 0.5 * (kind == "polygon"), frame, label)]
 

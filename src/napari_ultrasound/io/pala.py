@@ -29,11 +29,13 @@ def _block(variables: mat.Struct) -> dict[str, Any]:
     if pdata is None and uf is None:
         return {}
     acquisition = Acquisition(
-        frequency_mhz=mat.number(uf, "TwFreq") or mat.number(mat.field(variables, "Trans"), "frequency"),
+        frequency_mhz=mat.number(uf, "TwFreq", "TxFreq") or mat.number(mat.field(variables, "Trans"), "frequency"),
         sound_speed_m_s=sound_speed(variables),
     )
     dims = ["z", "x", "time"] if iq.ndim < 4 else ["z", "x", "angle", "time"]
     stack = on_pixel_grid(iq, dims[: iq.ndim], pdata, acquisition, frame_rate(variables))
+    if iq.ndim == 4 and mat.field(next(iter(mat.listed(pdata)), None), "Size") is None:
+        stack.attrs["guessed_axes"] = True
     has_truth = mat.is_array(truth, 2) and acquisition_of(stack).grid_wavelengths
     return {"IQ": stack, "truth": _truth(np.asarray(truth), stack)} if has_truth else {"IQ": stack}
 
@@ -63,6 +65,10 @@ def on_pixel_grid(
     """A stack on Verasonics' `PData` grid, whose PDelta and Origin are [x, y, z] in wavelengths."""
     pdata = next(iter(mat.listed(pdata)), None)
     delta, origin, size = (mat.field(pdata, name) for name in ("PDelta", "Origin", "Size"))
+    if _is_volume(values.shape, size, delta):
+        raise InputError(
+            f"This is a 3-D volume of {size[0]:.0f} × {size[1]:.0f} × {size[2]:.0f} voxels. Only planes can be opened."
+        )
     if size is not None and tuple(size[:2]) != values.shape[:2]:
         raise InputError(
             f"PData describes {size[0]:.0f} × {size[1]:.0f} pixels, but the images have "
@@ -83,6 +89,14 @@ def on_pixel_grid(
         frame_rate_hz=frame_rate_hz,
         acquisition=acquisition,
     )
+
+
+def _is_volume(shape: tuple[int, ...], size: Any, delta: Any) -> bool:
+    if np.size(size) < 3 or min(size[:3]) <= 1:
+        return False
+    # Some scripts put the number of frames in Size(3), and then have no step along y.
+    steps_along_y = np.size(delta) == 3 and delta[1] != 0
+    return bool(steps_along_y or (len(shape) > 3 and shape[2] == size[2]))
 
 
 def _sequence_beside(path: Path) -> Path | None:

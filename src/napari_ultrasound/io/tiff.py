@@ -9,25 +9,18 @@ import tifffile
 import xarray as xr
 
 from ..data.errors import InputError
-from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack
+from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack, uneven_times_of, with_frame_times
+from . import tiff_shades
+from .colour import to_grey
+from .display import Orientation, tagged_orientation
 from .lazy import open_array
 from .metadata import attrs_from, note_for, record_in
+from .tiff_facts import imagej_facts, ome_facts
 
-#: Inches are left out: they come from a printer's resolution, never from a scanner.
-MM = {"nm": 1e-6, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "\\u00b5m": 1e-3, "micron": 1e-3, "microns": 1e-3}
-MM |= {"mm": 1.0, "millimeter": 1.0, "millimetre": 1.0, "cm": 10.0, "m": 1e3, "meter": 1e3}
-SECONDS = {
-    "s": 1.0,
-    "sec": 1.0,
-    "second": 1.0,
-    "seconds": 1.0,
-    "ms": 1e-3,
-    "msec": 1e-3,
-    "µs": 1e-6,
-    "min": 60.0,
-}
-PRINT_DPI = (72, 96, 150, 200, 300, 600)
 LETTERS = {"time": "T", "angle": "Z", "pulse": "C", "z": "Y", "x": "X"}
+NAMED = {letter: dim for dim, letter in LETTERS.items()}
+#: Where our record keeps uneven frame times, for which ImageJ has no place.
+TIMES = "frame_times_s"
 
 
 def read(path: Path) -> dict[str, xr.DataArray]:
@@ -50,7 +43,8 @@ def write(stack: xr.DataArray, path: Path) -> None:
     if is_channel_data(stack) or stack.dtype.kind == "c":
         raise InputError("TIFF cannot hold channel data or complex IQ. Save it as .zarr.")
     grid, rate = grid_of(stack), frame_rate_of(stack)
-    note = note_for(stack)
+    times = uneven_times_of(stack)
+    note = note_for(stack if times is None else stack.assign_attrs({TIMES: times.tolist()}))
     stack = stack.transpose(*(dim for dim in LETTERS if dim in stack.dims))
     stack = stack.astype(np.uint8) if stack.dtype == bool else stack
     metadata: dict[str, Any] = {"axes": "".join(LETTERS[str(dim)] for dim in stack.dims)}
@@ -58,6 +52,8 @@ def write(stack: xr.DataArray, path: Path) -> None:
     resolution = None
     if ome:
         metadata |= {"Description": note} | ({"TimeIncrement": 1 / rate, "TimeIncrementUnit": "s"} if rate else {})
+        if times is not None:
+            metadata["Plane"] = {"DeltaT": np.repeat(times, np.prod(stack.shape[1:-2], dtype=int)).tolist()}
         for letter, step in zip("YX", grid.step if grid.unit == "mm" else ()):
             metadata |= {f"PhysicalSize{letter}": step * 1000, f"PhysicalSize{letter}Unit": "µm"}
     else:
@@ -79,14 +75,6 @@ def write(stack: xr.DataArray, path: Path) -> None:
     )
 
 
-def to_grey(values: Any) -> Any:
-    """(..., RGB[A]) as luminance of the same type; grey that was saved as RGB comes back exactly."""
-    if values.shape[-1] < 3:
-        return values[..., 0]
-    grey = values[..., :3] @ np.array([0.299, 0.587, 0.114], np.float32)
-    return (grey if values.dtype.kind == "f" else grey.round()).astype(values.dtype)
-
-
 def _is_plane(series: Any) -> bool:
     return series.axes in ("YX", "YXS")
 
@@ -96,27 +84,47 @@ def _stack(file: tifffile.TiffFile, path: Path, index: int | None) -> xr.DataArr
     shape, axes = series.shape, series.axes
     if index is None:
         shape, axes = (len(file.series), *shape), "T" + axes
-    values = open_array(partial(_read, path.resolve(), index, shape), shape, series.dtype)
-    pixel, origin, rate, note = _ome_facts(file, index or 0) if file.is_ome else _imagej_facts(file)
+    pixel, origin, timing, note = ome_facts(file, index or 0) if file.is_ome else imagej_facts(file)
     record = record_in(note)
+    ours = record and all(NAMED.get(letter) in record["dims"] for letter in axes.replace("S", ""))
+    if "T" in axes and "Z" in axes and not ours:
+        raise InputError("This is a 3-D volume: it has both slices and frames. Only planes can be opened.")
+    if tiff_shades.needs_palette(file, series):
+        values = tiff_shades.through_palette(path.resolve(), index, shape, series.dtype)
+    else:
+        values = open_array(partial(_read, path.resolve(), index, shape), shape, series.dtype)
     # tifffile itself stores a stack of three or four frames as planes of colour.
     if axes.endswith("S") or (axes == "SYX" and not file.is_shaped):
-        values, axes = to_grey(np.moveaxis(values, axes.index("S"), -1)), axes.replace("S", "")
-    named = {letter: dim for dim, letter in LETTERS.items()}
-    ours = record and all(named.get(letter) in record["dims"] for letter in axes)
-    if ours or (len(axes) > 3 and set(axes) <= set(named) and "T" in axes):
-        dims = [named[letter] for letter in axes]
-    else:
-        dims = [*["pulse", "angle", "time"][5 - len(axes) :], "z", "x"]
+        values = to_grey(np.moveaxis(values, axes.index("S"), -1))
+        axes = axes.replace("S", "")
+    values = tiff_shades.with_black_at_zero(values, file, series.keyframe)
     origin = record["grid"]["origin"] if record and file.is_ome else origin
-    stack = make_stack(values, dims, pixel_mm=pixel, origin_mm=origin, frame_rate_hz=rate)
+    if (orientation := tagged_orientation(series.keyframe.tags.valueof("Orientation"))) != Orientation():
+        values = orientation.applied(values).copy()
+        pixel = None if pixel is None else orientation.sides(pixel)
+    # ImageJ calls the frames of a plain stack slices.
+    axes = axes if ours else axes.replace("Z", "T")
+    labelled = ours or (len(axes) > 3 and set(axes) <= set(NAMED) and "T" in axes)
+    dims = [NAMED[letter] for letter in axes] if labelled else [*["pulse", "angle", "time"][5 - len(axes) :], "z", "x"]
+    stack = make_stack(values, dims, pixel_mm=pixel, origin_mm=origin, **timing)
+    if "angle" in dims and not labelled:
+        stack.attrs["guessed_axes"] = True
     if record and ours:
-        stack = stack.rename(record["name"]).assign_attrs(attrs_from(record))
+        stack = _with_saved_times(stack.rename(record["name"]).assign_attrs(attrs_from(record)))
         if pixel is None and (saved := Grid(**record["grid"])).unit == "px" and saved.shape == stack.shape[-2:]:
             stack = stack.assign_coords(saved.coords())
         labels = record["labels"].items()
         stack = stack.assign_coords({dim: names for dim, names in labels if len(names) == stack.sizes.get(dim)})
     return stack
+
+
+def _with_saved_times(stack: xr.DataArray) -> xr.DataArray:
+    times = stack.attrs.pop(TIMES, [])
+    if len(times) != stack.sizes.get("time") or (rate := frame_rate_of(stack)) is None:
+        return stack
+    timed = with_frame_times(stack, times)
+    # Another program may have changed the frame interval since.
+    return timed if np.isclose(frame_rate_of(timed) or 0, rate, rtol=1e-2) else stack
 
 
 def _read(path: Path, series: int | None, shape: tuple[int, ...], index: tuple) -> np.ndarray:
@@ -135,35 +143,3 @@ def _read(path: Path, series: int | None, shape: tuple[int, ...], index: tuple) 
         pages = np.arange(len(stored.pages)).reshape(shape[:slow])[index[:slow]]
         planes = file.asarray(key=pages.ravel().tolist(), series=series)
         return planes.reshape(*pages.shape, *shape[slow:])[..., *index[slow:]]
-
-
-def _imagej_facts(file: tifffile.TiffFile) -> tuple[Any, Any, float | None, str]:
-    facts, page = file.imagej_metadata or {}, file.pages.first
-    units = [MM.get(str(facts.get(key, facts.get("unit"))).lower()) for key in ("yunit", "unit")]
-    ratios = [page.tags.valueof(f"{letter}Resolution") for letter in "YX"]
-    per_unit = np.array([r[0] / r[1] if r and r[1] else 0 for r in ratios])
-    printed = np.isclose(per_unit[0] * 2.54, PRINT_DPI, rtol=2e-3).any()
-    if not facts and page.tags.valueof("ResolutionUnit") == tifffile.RESUNIT.CENTIMETER and not printed:
-        units = [MM["cm"]] * 2
-    pixel = np.array(units) / per_unit if all(units) and per_unit.all() else None
-    origin = (0, 0) if pixel is None else -pixel * [facts.get("yorigin", 0), facts.get("xorigin", 0)] + 0.0
-    # `fps` is only the speed of playback.
-    interval = facts.get("finterval", 0) * SECONDS.get(facts.get("tunit", "sec"), 0)
-    return pixel, origin, 1 / interval if interval else None, str(facts.get("Info", ""))
-
-
-def _ome_facts(file: tifffile.TiffFile, index: int) -> tuple[Any, Any, float | None, str]:
-    images = tifffile.xml2dict(file.ome_metadata or "")["OME"]["Image"]
-    image = images[index] if isinstance(images, list) else images
-    facts = image["Pixels"]
-    pixel = [
-        facts.get(f"PhysicalSize{letter}", 0) * MM.get(facts.get(f"PhysicalSize{letter}Unit", "µm"), 0)
-        for letter in "YX"
-    ]
-    interval = facts.get("TimeIncrement", 0) * SECONDS.get(facts.get("TimeIncrementUnit", "s"), 0)
-    return (
-        pixel if all(pixel) else None,
-        (0, 0),
-        1 / interval if interval else None,
-        str(image.get("Description")),
-    )

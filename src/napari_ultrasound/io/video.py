@@ -9,8 +9,10 @@ import xarray as xr
 
 from ..data.acquisition import Acquisition
 from ..data.errors import InputError
-from ..data.stack import check_shape, make_stack
+from ..data.stack import check_shape, make_stack, usual_interval
 from . import mat
+from .display import Orientation, with_pixel_aspect
+from .frame_times import timing
 from .lazy import open_array
 
 SUFFIXES = (".avi", ".mp4", ".mov", ".mkv")
@@ -22,20 +24,50 @@ def read(path: Path) -> dict[str, xr.DataArray]:
         stamps = sorted(
             p.dts if p.pts is None else p.pts for p in container.demux(stream) if p.size and not p.is_discard
         )
-        shape = len(stamps), stream.codec_context.height, stream.codec_context.width
-        listed, tick = stream.frames, float(stream.time_base)
-    check_shape(shape)
-    steps = np.diff(stamps) * tick
-    if (
-        listed > len(stamps) + 2
-        and steps.size
-        and np.ptp(steps) < 0.25 * steps.mean()
-        and path.suffix.lower() == ".avi"
-    ):
+        stored = stream.codec_context.height, stream.codec_context.width
+        listed = stream.frames
+        times = _timing(stamps, float(stream.time_base), float(stream.guessed_rate or 0))
+        aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
+    check_shape((len(stamps), *stored))
+    # AVI lists a frame for each tick of its clock, also where one was dropped.
+    if path.suffix.lower() == ".avi" and len(stamps) > 1 and listed > np.ptp(stamps) + np.diff(stamps).min() + 2:
         raise InputError(f"The video is cut short: it has {len(stamps)} of its {listed} frames.")
-    rate = float(f"{1 / steps.mean():.6g}") if steps.size and np.ptp(steps) < 0.25 * steps.mean() else None
-    values = open_array(partial(_frames, path.resolve(), stamps), shape, np.uint8)
-    return {"video": make_stack(values, ["time", "z", "x"], frame_rate_hz=rate, **_ultra_sr(path, shape[1:]))}
+    orientation = _orientation(path)
+    shape = len(stamps), *orientation.sides(stored)
+    facts = _ultra_sr(path, shape[1:])
+    if rate := facts.pop("frame_rate_hz", None):
+        times = _at_true_rate(times, rate)
+    values = open_array(partial(_frames, path.resolve(), stamps, orientation), shape, np.uint8)
+    stack = make_stack(values, ["time", "z", "x"], **times, **facts)
+    return {"video": with_pixel_aspect(stack, 1 / aspect if orientation.swapped else aspect)}
+
+
+def _timing(stamps: list[int], tick_s: float, stated_hz: float) -> dict[str, Any]:
+    times = np.array(stamps, float) * tick_s
+    if stated_hz and len(times):
+        # The stated rate undoes the rounding to a coarse clock, if the times keep to it.
+        slots = np.rint((times - times[0]) * stated_hz)
+        for exact in (np.arange(len(times)) / stated_hz, slots / stated_hz):
+            if np.ptp(times - exact) < 0.999 * tick_s:
+                return timing(exact, tick_s)
+    return timing(times, tick_s)
+
+
+def _at_true_rate(times: dict[str, Any], rate_hz: float) -> dict[str, Any]:
+    """A video in slow motion keeps its gaps."""
+    if (played := times.get("frame_times_s")) is None:
+        return {"frame_rate_hz": rate_hz}
+    return {"frame_times_s": played / usual_interval(played) / rate_hz}
+
+
+def _orientation(path: Path) -> Orientation:
+    """From the display matrix, which shows the stored (x, y) at (a·x + c·y, b·x + d·y)."""
+    with _opened(path) as container:
+        first = next(container.decode(video=0), None)
+        if first is None or (matrix := first.side_data.get("DISPLAYMATRIX")) is None:
+            return Orientation()
+        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    return Orientation(True, b < 0, c < 0) if abs(b) > abs(a) else Orientation(False, d < 0, a < 0)
 
 
 def _opened(path: Path) -> Any:
@@ -48,7 +80,7 @@ def _opened(path: Path) -> Any:
     )
 
 
-def _frames(path: Path, stamps: list[int], index: tuple) -> np.ndarray:
+def _frames(path: Path, stamps: list[int], orientation: Orientation, index: tuple) -> np.ndarray:
     wanted, frames = range(len(stamps))[index[0]], []
     with _opened(path) as container:
         stream = container.streams.video[0]
@@ -58,9 +90,9 @@ def _frames(path: Path, stamps: list[int], index: tuple) -> np.ndarray:
             container.seek(stamps[wanted.start], stream=stream)
         for count, frame in enumerate(container.decode(stream)):
             if (np.searchsorted(stamps, frame.pts) if seeks else count) in wanted:
-                frames.append(frame.to_ndarray(format="gray")[index[1:]])
+                frames.append(orientation.applied(frame.to_ndarray(format="gray"))[index[1:]])
             if len(frames) == len(wanted):
-                return np.stack(frames)
+                return np.array(frames)
     raise InputError("The video is damaged: some of its frames cannot be decoded.")
 
 
@@ -81,14 +113,12 @@ def _ultra_sr(path: Path, shape: tuple[int, ...]) -> dict[str, Any]:
                 [mat.field(pixels, name) for name in ("mapZ", "mapX")],
             )
             # Metadata of another size belongs to another video, or to this one before it was resized.
-            if all(sides) and all(
-                axis is None or np.ndim(axis) != 1 or len(axis) == size for axis, size in zip(axes, shape)
-            ):
+            if all(axis is None or np.ndim(axis) != 1 or len(axis) == size for axis, size in zip(axes, shape)):
                 frequency = mat.number(mat.field(variables, "SimSet"), "centre_frequency", scale=1e-6)
-                origin = [0 if axis is None else 1e3 * float(np.min(axis)) for axis in axes]
                 return {
-                    "pixel_mm": sides,
-                    "origin_mm": origin,
+                    "pixel_mm": sides if all(sides) else None,
+                    "origin_mm": [0 if axis is None else 1e3 * float(np.min(axis)) for axis in axes],
+                    "frame_rate_hz": mat.number(mat.field(variables, "ImSet"), "frame_rate_Hz"),
                     "acquisition": Acquisition(frequency_mhz=frequency),
                 }
     return {}

@@ -12,6 +12,7 @@ from ..data.outline import EVERY_FRAME
 from ..data.report import Report
 from ..data.stack import Grid, grid_of
 from ..data.stage import Data, Progress, Settings, silent, stage
+from ..io.masks import labels_in
 from .overlay import draw_overlay, overlay
 
 BOUNDARY_POINTS = 2000
@@ -50,7 +51,7 @@ def overlap(first: Data, settings: Overlap = Overlap(), progress: Progress = sil
     if shown and len(frames) == 1 and not (shown[0].is_empty and shown[1].is_empty):
         # Masks on one grid need no drawing.
         if grid and not settings.per_label and all(_is_mask_on(grid, data) for data in (first, second)):
-            shown = [np.asarray(data) != 0 for data in (first, second)]
+            shown = [labels_in(np.asarray(data)) != 0 for data in (first, second)]
         image = report.overlays["overlap"] = overlay(shown[0], shown[1], grid, unit)
         report.draw = lambda figure: draw_overlay(figure.subplots(), image)
     return report

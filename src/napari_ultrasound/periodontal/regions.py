@@ -3,18 +3,17 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import shapely
 import xarray as xr
 
 from ..data.errors import InputError
-from ..data.outline import EVERY_FRAME, pixel_region, shapes_of, unit_of
+from ..data.outline import EVERY_FRAME, pixel_region, shapes_of
 from ..data.stack import Grid, grid_of
 from ..data.stage import Data, kind_of
+from ..data.table import unit_of
+from ..io.masks import labels_in, levels_in
 
-#: More values or more edges than this make an image, not a mask.
-MOST_LABELS, MOST_EDGES = 64, 200_000
 Regions = dict[tuple[int, str], Any]
 
 
@@ -46,15 +45,8 @@ def _painted(masks: xr.DataArray, per_label: bool) -> Regions:
         raise InputError("A mask is one image, or a stack of them over time.")
     regions = {}
     for frame, values in enumerate(masks.data) if masks.ndim == 3 else [(EVERY_FRAME, masks.data)]:
-        values = np.asarray(values)
-        # Each value in a row either starts it or differs from the one before, and few do.
-        labels = np.unique(np.r_[values[:, 0], values[:, 1:][values[:, 1:] != values[:, :-1]]])
-        if (
-            len(labels) > MOST_LABELS
-            or not np.isfinite(labels).all()
-            or np.count_nonzero(np.diff(values != 0)) > MOST_EDGES
-        ):
-            raise InputError("This looks like an image, not a mask: it has too many grey levels or specks.")
+        values = labels_in(values)
+        labels = levels_in(values)
         for label in labels[labels != 0] if per_label else [None]:
             regions[frame, "" if label is None else f"{label:g}"] = pixel_region(
                 values != 0 if label is None else values == label

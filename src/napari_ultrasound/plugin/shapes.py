@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from napari.layers import Shapes
 
-from ..data.outline import EVERY_FRAME, Shape, outline_table, shapes_of, unit_of
+from ..data.outline import EVERY_FRAME, Shape, outline_table, shapes_of
+from ..data.table import unit_of
 from ..io.napari_shapes import ellipse_in
 
 #: napari has no hole and no lone point among its shapes, so the true kind is kept as a feature.
