@@ -50,7 +50,10 @@ def test_a_long_excel_table_with_examiners_and_replicates(tmp_path):
     )
     table.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
     report = us.agreement(tmp_path / "a.xlsx", PAIR)
-    assert_expected(report)
+    # Averaging removed the variance of the examiners, 0.02², and of the replicates, ⅔ × 0.01², from each method.
+    single = (A - B).var(ddof=1) + 2 * (0.02**2 + 2 / 3 * 0.01**2)
+    assert report["loa_high"] == pytest.approx((A - B).mean() + 1.96 * single**0.5)
+    assert_expected(report.values | {"loa_high": report["loa_high_of_means"]})
     assert report["bias of Q − P on dense"] == pytest.approx(-0.04)
     assert report["largest_rsd_percent"] == pytest.approx(100 * 0.01 / 0.88)
 

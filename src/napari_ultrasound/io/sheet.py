@@ -89,15 +89,20 @@ def numbers(table: pd.DataFrame, name: str) -> pd.Series:
             text = text.str.replace(",", "")
         elif grouped and table.attrs.get("separator") != ";":
             raise InputError(
-                f"Line {commas.index[0]}: '{commas.iloc[0]}' in '{name}' could have a decimal comma or a "
-                "thousands separator. Save the table with decimal points."
+                f"{place(commas.index[0]).capitalize()}: '{commas.iloc[0]}' in '{name}' could have a decimal comma "
+                "or a thousands separator. Save the table with decimal points."
             )
         else:
             text = text.str.replace(",", ".")
     values = pd.to_numeric(text, errors="coerce").astype(float)
     if (wrong := text.notna() & ~(values.abs() < float("inf"))).any():
-        raise InputError(f"Line {wrong.idxmax()}: '{text[wrong].iloc[0]}' in '{name}' is not a number.")
+        raise InputError(f"{place(wrong.idxmax()).capitalize()}: '{text[wrong].iloc[0]}' in '{name}' is not a number.")
     return values
+
+
+def place(index: int | str) -> str:
+    """Where a row is in its file. The index is a line number, or already a description."""
+    return index if isinstance(index, str) else f"line {index}"
 
 
 def plain(name: str) -> str:
@@ -138,6 +143,8 @@ def _header_line(top: pd.DataFrame) -> int:
     line = int((filled >= max(usual - 1, min(usual, 2))).idxmax())
     # Lines such as "Operator, AB" may stand above the header, set off by an empty row; a row of units does not.
     for below in filled.loc[line : (numeric * 2 >= filled).loc[line:].idxmax()].index[1:-1]:
-        if filled[below] > filled[line] or (filled[below] == filled[line] and below - 1 not in filled.index):
+        # Empty rows also set off groups of readings, but those have numbers in them.
+        set_off = below - 1 not in filled.index and numeric[below] <= numeric[line]
+        if filled[below] > filled[line] or (filled[below] == filled[line] and set_off):
             line = int(below)
     return line
