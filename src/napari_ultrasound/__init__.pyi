@@ -1,5 +1,6 @@
 from .data.acquisition import Acquisition, acquisition_of
 from .data.errors import InputError
+from .data.plain_table import make_table
 from .data.report import Report
 from .data.stack import Grid, frame_rate_of, grid_of, make_stack
 from .data.stage import history_of
@@ -8,9 +9,10 @@ from .imaging.calibrate import Calibration, calibrate
 from .imaging.compound import Compounding, compound
 from .imaging.pulses import Pulses, combine_pulses
 from .imaging.video import Video, prepare_video
-from .io.files import read, read_all, save
+from .io.files import read, read_all
 from .io.foreign_table import TableImport, import_table
 from .io.measurements import Columns
+from .io.saving import save
 from .metrics.image_quality import Contrast, Profile, contrast, image_quality, line_profile
 from .metrics.power import Power, power
 from .periodontal.overlap import Overlap, overlap
@@ -103,6 +105,7 @@ __all__ = [
     "load_recipe",
     "localize",
     "make_stack",
+    "make_table",
     "overlap",
     "overlap_of_folders",
     "power",

@@ -40,3 +40,33 @@ def test_tissue_cancels_by_40_db_and_bubbles_do_not(bubbles):
 def test_envelopes_cannot_be_combined():
     with pytest.raises(us.InputError, match="phase"):
         us.combine_pulses(stack(np.ones((4, 2, 4, 4))))
+
+
+def tissue_and_bubble(amplitudes):
+    """Linear tissue 50 dB over the noise, and one bubble that also answers with the square of the amplitude."""
+    rng = np.random.default_rng(0)
+    amplitudes = np.reshape(amplitudes, (-1, 1, 1, 1))
+    pulses = 300 * amplitudes * noise(rng, 3, 20, 24) + noise(rng, len(amplitudes), 3, 20, 24)
+    pulses[..., :1, :1] += 100 * amplitudes**2
+    return stack(pulses.astype(np.complex64))
+
+
+@given(st.one_of(st.permutations([0.5, 1, -1, 0.5]), st.permutations([1, -1]), st.permutations([0.5, -1, 0.5])))
+def test_the_order_is_found_from_the_tissue(amplitudes):
+    modes = us.combine_pulses(tissue_and_bubble(amplitudes))
+    nonlinear = abs(modes.sel(pulse=[mode for mode in NONLINEAR if mode in modes["pulse"]]))
+    assert nonlinear[..., 1:, :].mean() < 3
+    assert nonlinear[..., 0, 0].min() > 40
+
+
+def test_an_order_that_the_tissue_contradicts_is_refused():
+    with pytest.raises(us.InputError, match="but full, half_a, half_b, inverted does"):
+        us.combine_pulses(tissue_and_bubble([1, 0.5, 0.5, -1]), us.Pulses(pulse_order=NAMES))
+    with pytest.raises(us.InputError, match="No order"):
+        us.combine_pulses(tissue_and_bubble([1, 1, 1, 1]))
+
+
+def test_a_recording_s_own_names_are_checked_too():
+    pulses = tissue_and_bubble([1, -1, 0.5, 0.5]).assign_coords(pulse=NAMES)
+    found = us.history_of(us.combine_pulses(pulses))[-1]["found"]
+    assert found["pulse_order"] == ["full", "inverted", "half_a", "half_b"]

@@ -2,31 +2,11 @@ import imagecodecs
 import numpy as np
 import pydicom
 import pytest
-from pydicom.dataset import Dataset, FileMetaDataset
+from dicoms import region, write
 from pydicom.encaps import encapsulate
-from pydicom.uid import ExplicitVRLittleEndian, UltrasoundMultiFrameImageStorage, generate_uid
+from pydicom.uid import ExplicitVRLittleEndian
 
 import napari_ultrasound as us
-
-
-def region(box, cm, spatial=1):
-    item = Dataset()
-    item.RegionLocationMinY0, item.RegionLocationMinX0, item.RegionLocationMaxY1, item.RegionLocationMaxX1 = box
-    item.RegionSpatialFormat, (item.PhysicalDeltaY, item.PhysicalDeltaX) = spatial, cm
-    item.PhysicalUnitsYDirection, item.PhysicalUnitsXDirection = 3, 3 if spatial == 1 else 4
-    return item
-
-
-def write(path, pixels, regions, **tags):
-    data = Dataset()
-    data.file_meta = FileMetaDataset()
-    data.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-    data.SOPClassUID, data.PatientName, data.PatientID = UltrasoundMultiFrameImageStorage, "Quill^Zeb", "PX90417"
-    data.set_pixel_data(pixels.astype(np.uint8), "MONOCHROME2", 8)
-    data.SOPInstanceUID, data.SequenceOfUltrasoundRegions = generate_uid(), regions
-    data.update(tags)
-    data.save_as(path, enforce_file_format=True)
-    return path
 
 
 def test_side_by_side_panels_split_and_keep_their_own_scales(tmp_path):

@@ -1,5 +1,6 @@
-"""What a release wrote, on part of the sample recording, still opens whole."""
+"""What a release wrote, on part of the sample recording, still opens whole, and its jobs still rerun."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import napari_ultrasound as us
 
 RELEASES = sorted((Path(__file__).parent / "released").iterdir())
+SECOND = RELEASES[1]
 
 
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
@@ -21,5 +23,38 @@ def test_results_and_recipes(folder, recording):
 
 
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
-def test_a_gingiva_study(folder):
-    assert us.GingivaStudy(folder / "study").results().table["thickness_mm"].tolist() == [1.2]
+def test_a_gingiva_study(folder, tmp_path):
+    shutil.copytree(folder / "study", tmp_path / "study")
+    assert us.GingivaStudy(tmp_path / "study").export().table["thickness_mm"].tolist() == [1.2]
+    (tmp_path / "study").rename(tmp_path / "moved")
+    assert us.GingivaStudy(tmp_path / "moved").export()["outlines"] == 1
+
+
+def test_stacks_in_zarr(recording, sample_data):
+    np.testing.assert_allclose(us.read(SECOND / "decluttered.zarr"), us.declutter(recording[:6, :12, 40:50]), atol=1e-3)
+    channels = us.read(sample_data / "wires.mat").isel(sample=slice(160), element=slice(56, 72))
+    np.testing.assert_allclose(us.compound(us.read(SECOND / "channels.zarr")), us.compound(channels), atol=1e-3)
+
+
+def test_an_imported_table_loses_only_the_grid_that_was_guessed():
+    facts = us.describe(us.read(SECOND / "imported.csv"))
+    assert (facts["pixel_mm"], facts["frequency_mhz"], facts["frame_rate_hz"]) == (None, 6.25, 200)
+
+
+def test_a_study_reruns_into_its_folder_with_an_added_block(recording, tmp_path, cli):
+    shutil.copytree(SECOND / "ulm", tmp_path / "out")
+    shutil.copy(SECOND / "ulm/recipe.yaml", tmp_path)
+    for number in (2, 1):
+        us.save(recording[20 * number - 20 :][:20, :30, 40:], tmp_path / f"blocks/block{number}.zarr")
+        rerun = ["ulm", tmp_path / "blocks", "-o", tmp_path / "out", "--recipe", tmp_path / "recipe.yaml"]
+        cli(*rerun, fails="another input" if number == 2 else None)
+    now, then = (us.read(folder / "localizations.csv") for folder in (tmp_path / "out", SECOND / "ulm"))
+    assert now["block"].max() == 1
+    np.testing.assert_allclose(now[: len(then)], then, atol=1e-4)
+
+
+def test_a_restored_image_is_replaced_by_its_own_job_only(sample_data, tmp_path, cli):
+    shutil.copytree(SECOND / "restored", tmp_path / "out")
+    cli("segment", sample_data / "teeth/64", "-o", tmp_path / "out", fails="another job")
+    cli("restore", sample_data / "teeth/64", "-o", tmp_path / "out", "--channels", 64)
+    assert us.read(tmp_path / "out/tooth.tif").shape == (512, 512)

@@ -73,14 +73,24 @@ def test_a_run_resumes_but_never_from_other_settings_or_inputs(blocks, recording
     assert blocks_processed(us.UlmRecipe(us.Localization(method="radial"))) == 4
 
 
-def test_a_killed_run_resumes_to_the_same_tables(blocks, tmp_path):
+def test_a_killed_run_resumes_to_the_same_tables(blocks, tmp_path, monkeypatch):
     us.run_ulm(blocks, tmp_path / "whole", GAUSSIAN)
-    program = [sys.executable, "-c", "from napari_ultrasound.cli.main import main; main()"]
+    # Each block is slowed down, so that the kill comes before the end on any computer.
+    code = "import time; from napari_ultrasound.pipeline import block; from napari_ultrasound.cli.main import main\n"
+    code += "work = block.process; block.process = lambda *arguments: time.sleep(1) or work(*arguments); main()"
+    program = [sys.executable, "-c", code]
     with subprocess.Popen([*program, "ulm", blocks, "-o", tmp_path / "out", "--method", "gaussian"]) as run:
         while run.poll() is None and not any((tmp_path / "out/.blocks").glob("*.npz")):
             time.sleep(0.01)
         run.kill()
+    finished = len(list((tmp_path / "out/.blocks").glob("*.npz")))
+    assert run.returncode != 0 and 0 < finished < 4
+    assert not (tmp_path / "out/localizations.csv").exists()
+    calls, process = [], block.process
+    monkeypatch.setattr(block, "process", lambda *arguments: calls.append(1) or process(*arguments))
     us.run_ulm(blocks, tmp_path / "out", GAUSSIAN)
+    assert len(calls) == 4 - finished
+    assert not list((tmp_path / "out").rglob(".partial-*"))
     assert tables(tmp_path / "out") == tables(tmp_path / "whole")
 
 

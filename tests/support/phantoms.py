@@ -66,3 +66,22 @@ def slab(thickness, tilt_deg=0.0, side=1, pixel=(0.02, 0.02), shape=(400, 450)):
     along, height = x * np.cos(turn) + z * np.sin(turn), x * np.sin(turn) - z * np.cos(turn)
     mask = (along > 0) & (height > 0) & (height < thickness(np.maximum(along, 0)))
     return us.make_stack(mask.astype(np.uint8), ["z", "x"], pixel_mm=pixel).rename("mask"), tuple(margin)
+
+
+def vessel_block(rng, vessels, frames=120, shape=(48, 56), shift_px=(0, 0), speckle=None, bubbles=12, step_px=0.6):
+    """IQ frames of bubbles that flow along straight vessels (n, 2, 2), in pixels, through still speckle."""
+    vessels = np.asarray(vessels, float) + shift_px
+    lengths = np.linalg.norm(vessels[:, 1] - vessels[:, 0], axis=1)
+    points = np.empty((frames, bubbles, 2))
+    for bubble in range(bubbles):
+        frame = -rng.integers(30)
+        while frame < frames:
+            chosen = rng.integers(len(vessels))
+            path = np.linspace(*vessels[chosen], int(lengths[chosen] / step_px)) + rng.normal(0, 0.1, 2)
+            seen = np.arange(max(frame, 0), min(frame + len(path), frames))
+            points[seen, bubble] = path[seen - frame]
+            frame += len(path)
+    phases = np.exp(2j * np.pi * (rng.random(bubbles) + 0.23 * np.arange(frames)[:, None]))
+    echoes = sum(phases[:, n, None, None] * spots(points[:, [n]], shape) for n in range(bubbles))
+    speckle = 300 * noise(rng, *shape) if speckle is None else speckle
+    return stack((20 * echoes + speckle + noise(rng, frames, *shape)).astype(np.complex64))

@@ -70,7 +70,7 @@ def test_the_paper_preset_takes_frames_with_tissue_in_them(recording, truth):
 def test_maps_count_each_localization_in_its_place():
     density = us.density_map(table(np.array([[[6.01, 1.01], [6.01, 1.01], [9.01, -1.49], [99, 0]]])))
     assert us.grid_of(density).step == (0.025, 0.025)
-    assert (density.sum(), density.sel(z=6.01, x=1.01, method="nearest")) == (3, 2)
+    assert (density.sum(), density.sel(z=6.01, x=1.01, method="nearest")) == (4, 2)
 
 
 def test_composites_sum_the_modes_or_count_a_bubble_once():

@@ -13,20 +13,25 @@ import click
 from ..data.drawn import drawn_shape
 from ..data.report import Report, as_text
 from ..data.stage import Progress, Settings, choices_of
-from ..io.files import save
+from ..io.overwriting import Job, check_output
+from ..io.pseudonyms import key_lines
+from ..io.saving import REPORT_SUFFIXES, require_suffix, save_as_result_of
 
 Model = TypeVar("Model", bound=Settings)
 PATH = click.Path(path_type=Path)
 REPORT_FORMATS = "Also save it: as .html, .csv, .json, .png or .svg."
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 array_option = click.option("--array", help="Which of the file's arrays or images to read.")
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Also replace files that are not this job's earlier results on this input."
+)
 
 
-def options_for(*models: type[Settings]) -> Callable[[Any], Any]:
+def options_for(*models: type[Settings], without: tuple[str, ...] = ()) -> Callable[[Any], Any]:
     """An option for each setting. Pydantic parses and checks them, and keeps the defaults."""
 
     def decorate(command: Any) -> Any:
-        fields = {name: field for model in models for name, field in model.model_fields.items()}
+        fields = {name: field for model in models for name, field in model.model_fields.items() if name not in without}
         for name, field in reversed(fields.items()):
             flag = "--" + name.replace("_", "-")
             default = "" if field.default is None or field.is_required() else f"  [default: {as_text(field.default)}]"
@@ -61,16 +66,26 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 def print_report(report: Report, as_json: bool) -> None:
     click.echo(json.dumps(report.values) if as_json else "\n".join(report.lines()))
+    print_notes(key_lines(report.attrs.get("pseudonyms", {})))
+
+
+def print_notes(lines: list[str]) -> None:
+    for line in lines:
+        click.echo(line, err=True)
 
 
 def reporting(measure: Callable[..., Report]) -> Callable[..., None]:
     """Make a command of a function that returns a report: it is printed, and saved if asked."""
 
     @functools.wraps(measure)
-    def run(output: Path | None, as_json: bool, **arguments: Any) -> None:
+    def run(output: Path | None, as_json: bool, overwrite: bool, **arguments: Any) -> None:
+        job = Job.on(measure.__name__, [path for path in arguments.values() if isinstance(path, Path)])
+        if output:
+            require_suffix(output, REPORT_SUFFIXES)
+            check_output(output, job, overwrite)
         report = measure(**arguments)
         if output:
-            save(report, output)
+            save_as_result_of(job, report, output, overwrite)
         print_report(report, as_json)
 
-    return json_option(click.option("-o", "--output", type=PATH, help=REPORT_FORMATS)(run))
+    return json_option(click.option("-o", "--output", type=PATH, help=REPORT_FORMATS)(overwrite_option(run)))

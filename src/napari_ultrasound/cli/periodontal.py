@@ -10,15 +10,26 @@ from ..data.errors import naming
 from ..data.stage import Stage
 from ..imaging.calibrate import Calibration
 from ..io.measurements import Columns
+from ..io.pseudonyms import key_lines
 from ..metrics.image_quality import image_quality
 from ..metrics.power import Power
 from ..metrics.power import power as compute_power
 from ..periodontal.overlap import Overlap, overlap
-from ..pipeline.folders import overlap_of_folders, quality_of_folders, run_on_files
+from ..pipeline.each_image import run_on_files
+from ..pipeline.folders import overlap_of_folders, quality_of_folders
 from ..pipeline.gingiva_study import DENSE, GingivaStudy
 from ..pipeline.stages import STAGES
 from ..pipeline.statistics import agreement as compute_agreement
-from .options import PATH, array_option, options_for, progress_bar, reporting, settings_from
+from .options import (
+    PATH,
+    array_option,
+    options_for,
+    overwrite_option,
+    print_notes,
+    progress_bar,
+    reporting,
+    settings_from,
+)
 from .stage_commands import read_calibrated
 
 
@@ -27,16 +38,20 @@ def over_files(stage: Stage) -> click.Command:
     @click.option("-o", "--output", type=PATH, required=True, help="A folder; for one image, also a file name.")
     @options_for(stage.settings, Calibration)
     @array_option
-    def run(source: Path, output: Path, array: str | None, uncertainty: Path | None = None, **options: Any) -> None:
+    @overwrite_option
+    def run(
+        source: Path, output: Path, array: str | None, overwrite: bool, uncertainty: Path | None = None, **options: Any
+    ) -> None:
         settings, opener = (
             settings_from(stage.settings, options),
             partial(read_calibrated, options=options, array=array),
         )
         with progress_bar(stage.title) as progress:
-            count, failures = run_on_files(
-                stage, source, output, settings, progress, uncertainty=uncertainty, opener=opener
+            count, failures, pseudonyms = run_on_files(
+                stage, source, output, settings, progress, uncertainty=uncertainty, opener=opener, overwrite=overwrite
             )
         click.echo(f"{output}: {count} image(s).", err=True)
+        print_notes(key_lines(pseudonyms))
         if failures:
             raise click.ClickException("\n".join([f"{len(failures)} image(s) were left out:", *failures]))
 
@@ -104,7 +119,8 @@ def power(**options: Any) -> Any:
 def study(folder: Path, reference: str) -> Any:
     """Export a gingiva study's table, overlay figures and masks into its gingiva-study folder."""
     with progress_bar("Study") as progress:
-        return GingivaStudy(folder).export(reference, progress)
+        overwrite = click.get_current_context().params["overwrite"]
+        return GingivaStudy(folder).export(reference, progress, overwrite=overwrite)
 
 
 COMMANDS = [

@@ -10,7 +10,7 @@ from ..data.errors import naming
 from ..imaging.calibrate import Calibration
 from ..pipeline.block import UlmRecipe, open_recording, to_images
 from ..training.settings import ImageTraining, Point, RUNetTraining, SRUSnetTraining
-from .options import PATH, options_for, print_report, progress_bar, settings_from
+from .options import PATH, options_for, overwrite_option, print_report, progress_bar, settings_from
 
 weights_option = click.option("-o", "--output", type=PATH, required=True, help="The weights: NAME.safetensors.")
 
@@ -20,52 +20,59 @@ def train() -> None:
     """Train or fine-tune a network. After an interruption, the same command resumes."""
 
 
-def _run(trainer: Callable[..., Any], *arguments: Any) -> None:
+def _run(trainer: Callable[..., Any], *arguments: Any, overwrite: bool) -> None:
     def show(point: Point) -> None:
         training = "" if point.training is None else f", training {point.training:.4g}"
         click.echo(f"step {point.step}: validation loss {point.validation:.4g}{training}", err=True)
 
     with progress_bar("Training") as progress:
-        report = trainer(*arguments, progress, show)
+        report = trainer(*arguments, progress, show, overwrite=overwrite)
     print_report(report, as_json=False)
 
 
 @train.command()
 @click.argument("recording", type=PATH, required=False)
 @weights_option
+@overwrite_option
 @options_for(SRUSnetTraining, Calibration)
-def srusnet(recording: Path | None, output: Path, **options: Any) -> None:
+def srusnet(recording: Path | None, output: Path, overwrite: bool, **options: Any) -> None:
     """Adapt SRUSnet to RECORDING's PSF, noise and tissue; or with none, train it on general simulations."""
+    from ..training.loop import WeightsOutput
     from ..training.srusnet import train_srusnet
 
+    settings = settings_from(SRUSnetTraining, options)
+    # Compounding the recording takes a while, so the output is checked first.
+    WeightsOutput.checked(output, "train srusnet", [recording], settings, overwrite)
     recipe = UlmRecipe(settings_from(Calibration, options))
     with naming(recording or output):
         images = to_images(open_recording(recording, recipe), recipe) if recording else None
-        _run(train_srusnet, images, output, settings_from(SRUSnetTraining, options))
+        _run(train_srusnet, images, output, settings, overwrite=overwrite)
 
 
 @train.command()
 @click.argument("inputs", type=PATH)
 @click.argument("targets", type=PATH, required=False)
 @weights_option
+@overwrite_option
 @options_for(RUNetTraining)
-def runet(inputs: Path, targets: Path | None, output: Path, **options: Any) -> None:
+def runet(inputs: Path, targets: Path | None, output: Path, overwrite: bool, **options: Any) -> None:
     """Train RUNet on folders of sparse INPUTS and dense TARGETS; or on one of dense channel data or phantoms."""
     from ..training.runet import train_runet
 
-    _run(train_runet, inputs, targets, output, settings_from(RUNetTraining, options))
+    _run(train_runet, inputs, targets, output, settings_from(RUNetTraining, options), overwrite=overwrite)
 
 
 @train.command()
 @click.argument("images", type=PATH)
 @click.argument("masks", type=PATH, required=False)
 @weights_option
+@overwrite_option
 @options_for(ImageTraining)
-def gingiva(images: Path, masks: Path | None, output: Path, **options: Any) -> None:
+def gingiva(images: Path, masks: Path | None, output: Path, overwrite: bool, **options: Any) -> None:
     """Train the gingiva network on folders of IMAGES and MASKS, or on one of phantoms."""
     from ..training.runet import train_gingiva
 
-    _run(train_gingiva, images, masks, output, settings_from(ImageTraining, options))
+    _run(train_gingiva, images, masks, output, settings_from(ImageTraining, options), overwrite=overwrite)
 
 
 @train.command()

@@ -10,6 +10,18 @@ class InputError(ValueError):
     """Data or settings that cannot be used; the message says why."""
 
 
+class OutputExists(InputError):
+    """An output would replace a file that the user has not agreed to lose."""
+
+    def __init__(self, path: object, reason: str) -> None:
+        super().__init__(path, reason)
+        #: The message without the way out, which differs between the window and a command.
+        self.finding = f"{path} was not replaced, because {reason}."
+
+    def __str__(self) -> str:
+        return f"{self.finding} Choose another name, or pass --overwrite (in Python, overwrite=True)."
+
+
 def explain(error: BaseException) -> str:
     """Any error as one plain sentence."""
     if isinstance(error, ValidationError):
@@ -29,6 +41,8 @@ def naming(source: object) -> Iterator[None]:
     """Put the name of the file in hand before the message of an InputError."""
     try:
         yield
+    except OutputExists:
+        raise
     except (InputError, ValidationError) as error:
         message = explain(error)
         raise InputError(message if str(source) in message else f"{source}: {message}") from error

@@ -35,10 +35,6 @@ def shapes_of(table: pd.DataFrame) -> Iterator[Shape]:
         yield Shape(row["shape"], vertices, int(row["frame"]), str(row["label"]))
 
 
-def unit_of(table: pd.DataFrame) -> str:
-    return "mm" if "z_mm" in table else "px"
-
-
 def fill_polygon(shape: tuple[int, ...], vertices: np.ndarray) -> np.ndarray:
     """The pixels whose centres lie inside vertices (n, 2), given in pixels."""
     import shapely

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from pydantic import BaseModel, ConfigDict, PositiveFloat
 
-from .acquisition import Acquisition, acquisition_of
+from .acquisition import Acquisition
 from .errors import InputError
 
 LEADING = ("pulse", "angle", "time")
@@ -138,6 +138,8 @@ def is_channel_data(data: Any) -> bool:
 def grid_of(data: Any) -> Grid:
     """The grid of an image stack, or of the stack that a table was found in."""
     if not isinstance(data, xr.DataArray):
+        if "grid" not in data.attrs:
+            raise InputError("The table does not say which recording it came from. In Python, use make_table.")
         return Grid(**data.attrs["grid"])
     check_shape(data.shape)
     origin = tuple(float(_axis(data, dim).values[0]) for dim in IMAGE)
@@ -168,11 +170,6 @@ def uneven_times_of(stack: xr.DataArray) -> np.ndarray | None:
         return None
     times = _axis(stack, "time").values
     return times - times[0] if abs(np.diff(times) * rate - 1).max() > 0.05 else None
-
-
-def wavelength_of(data: Any) -> float | None:
-    """The wavelength in mm, where both it and the pixel size are known."""
-    return acquisition_of(data).wavelength_mm if grid_of(data).unit == "mm" else None
 
 
 def _axis(stack: xr.DataArray, dim: str) -> Any:

@@ -17,6 +17,7 @@ from pydantic.fields import FieldInfo
 from .errors import InputError
 from .report import Report
 from .stack import is_channel_data
+from .table import check_table
 
 Data: TypeAlias = xr.DataArray | pd.DataFrame
 Kind = Literal["channels", "images", "localizations", "tracks", "outlines"]
@@ -106,6 +107,9 @@ def stage(name: str, title: str, *takes: Kind) -> Callable[[Function], Function]
             if kind_of(data) not in takes:
                 wanted = " or ".join(_DESCRIBED[kind] for kind in takes)
                 raise InputError(f"{title} needs {wanted}, not {_DESCRIBED[kind_of(data)]}.")
+            for table in (data, *call.kwargs.values()):
+                if isinstance(table, pd.DataFrame):
+                    check_table(table)
             return _recorded(function(*call.args, **call.kwargs), name, settings, data, *call.kwargs.values())
 
         model = signature.parameters["settings"].annotation

@@ -8,8 +8,7 @@ from ..data.blocks import transformed
 from ..data.errors import InputError
 from ..data.stack import grid_of, with_values
 from ..data.stage import Progress, Settings, silent, stage
-
-DECIBELS = "bmode_db"
+from .quantities import DECIBELS, POWER, as_echoes
 
 
 class BMode(Settings):
@@ -28,13 +27,16 @@ class BMode(Settings):
 @stage("bmode", "B-mode", "images")
 def bmode(stack: xr.DataArray, settings: BMode = BMode(), progress: Progress = silent) -> xr.DataArray:
     """Log-compress the envelope: 0 dB is the brightest pixel of the whole stack."""
-    require_linear(stack)
+    stack = as_echoes(stack)
+    if stack.dtype == np.uint8 and stack.name == "image":
+        raise InputError("These 8-bit grey levels are log-compressed already. Linearise them first, under Video.")
+    per_amplitude = np.float32(0.5 if stack.name == POWER else 1)
     grid = grid_of(stack)
     if settings.depth_gain_db_cm and grid.unit != "mm":
         raise InputError("A depth gain needs the pixel size. Calibrate the images first.")
     gain_db = (settings.depth_gain_db_cm * (grid.axis(0) - grid.origin[0])[:, None] / 10).astype(np.float32)
-    levels = transformed(lambda frames: decibels(frames) + gain_db, stack, np.float32, progress)
-    levels -= max(float(np.fmax.reduce(levels, axis=None)), settings.dynamic_range_db - 600)
+    levels = transformed(lambda frames: decibels(frames) * per_amplitude + gain_db, stack, np.float32, progress)
+    levels -= max(float(np.fmax.reduce(levels, axis=None)), settings.dynamic_range_db - 600 * float(per_amplitude))
     return with_values(stack, np.fmax(levels, np.float32(-settings.dynamic_range_db), out=levels), DECIBELS)
 
 
@@ -42,8 +44,3 @@ def decibels(values: np.ndarray) -> np.ndarray:
     """The envelope in dB, with −600 for zero."""
     envelope = abs(values if values.dtype.kind in "fc" else values.astype(np.float32))
     return np.log(np.maximum(envelope, 1e-30, dtype=np.float32)) * np.float32(20 / np.log(10))
-
-
-def require_linear(stack: xr.DataArray) -> None:
-    if stack.name == DECIBELS:
-        raise InputError("This is a B-mode image in dB. Use the IQ that it was made from.")

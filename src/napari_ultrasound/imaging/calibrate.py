@@ -1,6 +1,6 @@
 """Supply or correct what a file says about itself."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,25 @@ from pydantic import Field
 
 from ..data.acquisition import Acquisition, acquisition_of
 from ..data.errors import InputError
-from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack, with_frame_rate
-from ..data.stage import Listed, Numbers, Progress, Settings, silent, stage
+from ..data.imaged_region import region_on
+from ..data.repeats import without_repeats
+from ..data.stack import (
+    Grid,
+    frame_rate_of,
+    grid_of,
+    is_channel_data,
+    make_stack,
+    uneven_times_of,
+    usual_interval,
+    with_frame_rate,
+    with_frame_times,
+)
+from ..data.stage import Data, Listed, Numbers, Progress, Settings, silent, stage
+from ..data.table import known_grid, unit_of, with_attrs
+from .calibrate_table import regridded, retimed
+
+Sides = tuple[float | None, float | None]
+Calibrated = TypeVar("Calibrated", bound=Data)
 
 
 class Calibration(Settings):
@@ -41,14 +58,22 @@ class Calibration(Settings):
     )
 
 
-@stage("calibrate", "Calibration", "channels", "images")
-def calibrate(stack: xr.DataArray, settings: Calibration = Calibration(), progress: Progress = silent) -> xr.DataArray:
+@stage("calibrate", "Calibration", "channels", "images", "localizations", "tracks")
+def calibrate(data: Calibrated, settings: Calibration = Calibration(), progress: Progress = silent) -> Calibrated:
     """Supply or correct the pixel size, frame rate, frequency, sound speed and axis order.
 
-    A grid that the file gives in wavelengths follows a corrected frequency or sound speed.
+    A grid that the file gives in wavelengths follows a corrected frequency or sound speed. A table's
+    positions and speeds follow a corrected pixel size or frame rate.
     """
+    if isinstance(data, pd.DataFrame):
+        return cast(Calibrated, _calibrate_table(data, settings))
+    return cast(Calibrated, _calibrate_stack(cast(xr.DataArray, data), settings))
+
+
+def _calibrate_stack(stack: xr.DataArray, settings: Calibration) -> xr.DataArray:
     if settings.axes:
-        stack = _rename_axes(stack, [name.lower() for name in settings.axes])
+        stack = _rename_axes(stack, [name.lower() for name in settings.axes]).copy(deep=False)
+        stack.attrs.pop("guessed_axes", None)
     before = acquisition_of(stack)
     after = before.changed(**settings.model_dump(include=set(Acquisition.model_fields), exclude_none=True))
     if settings.angles_deg and settings.angles_deg != before.angles_deg:
@@ -62,13 +87,55 @@ def calibrate(stack: xr.DataArray, settings: Calibration = Calibration(), progre
         if any(pixel):
             raise InputError("Channel data has no pixels yet. Choose the grid when compounding.")
     else:
-        grid = _follow_wavelength(grid_of(stack), before, after)
-        if any(pixel):
-            grid, after = _resize(grid, pixel), after.changed(grid_wavelengths=None)
-        stack = stack.assign_coords(grid.coords())
+        grid, after = _new_grid(grid_of(stack), before, after, _both_sides(pixel, stack))
+        stack = stack.assign_attrs(region_on(stack.attrs, grid_of(stack), grid)).assign_coords(grid.coords())
     if settings.frame_rate_hz:
-        stack = with_frame_rate(stack, settings.frame_rate_hz)
+        stack = _at_rate(stack, settings.frame_rate_hz)
     return stack.assign_attrs(acquisition=after.model_dump(mode="json"))
+
+
+def _calibrate_table(table: pd.DataFrame, settings: Calibration) -> pd.DataFrame:
+    if settings.axes or settings.sampling_mhz or settings.pitch_mm or settings.angles_deg:
+        raise InputError("A table takes only a pixel size, a frame rate, a frequency and a sound speed.")
+    before = acquisition_of(table)
+    after = before.changed(**settings.model_dump(include=set(Acquisition.model_fields), exclude_none=True))
+    pixel = (settings.pixel_z_mm, settings.pixel_x_mm)
+    known = known_grid(table)
+    if known is None and unit_of(table) == "mm" and any(pixel) and "pixel_mm" not in table.attrs:
+        raise InputError("The table is in millimetres already, so it takes no pixel size.")
+    old = known or Grid(shape=(2, 2), step=table.attrs.get("pixel_mm", (1, 1)), unit=unit_of(table))
+    new, after = _new_grid(old, before, after, pixel)
+    attrs = region_on(table.attrs, old, new) | {"acquisition": after.model_dump(mode="json")}
+    if new != old:
+        table = regridded(table, old, new)
+        attrs |= {"grid": new.model_dump(mode="json")} if known else {"pixel_mm": list(new.step)}
+    return retimed(with_attrs(table, attrs), settings.frame_rate_hz)
+
+
+def _both_sides(pixel: Sides, stack: xr.DataArray) -> Sides:
+    """A video may say how much wider than high its pixels are. Then one side gives the other."""
+    aspect, (depth, width) = stack.attrs.get("pixel_aspect"), pixel
+    if aspect is None or grid_of(stack).unit == "mm":
+        return pixel
+    if depth and depth == width:
+        raise InputError(f"The file's pixels are {aspect:.4g} times as wide as high. Give only one of the two sides.")
+    return depth or (width and width / aspect), width or (depth and depth * aspect)
+
+
+def _new_grid(grid: Grid, before: Acquisition, after: Acquisition, pixel: Sides) -> tuple[Grid, Acquisition]:
+    grid = _follow_wavelength(grid, before, after)
+    return (_resize(grid, pixel), after.changed(grid_wavelengths=None)) if any(pixel) else (grid, after)
+
+
+def _at_rate(stack: xr.DataArray, frame_rate_hz: float) -> xr.DataArray:
+    """The stack at this rate, with any gaps still in it."""
+    stated = frame_rate_of(stack)
+    # Whoever corrects a file's own rate means the scanner's, which does not count repeated frames.
+    if stated and abs(frame_rate_hz / stated - 1) > 0.01 and not is_channel_data(stack):
+        stack = without_repeats(stack)[0]
+    if (times := uneven_times_of(stack)) is None:
+        return with_frame_rate(stack, frame_rate_hz)
+    return with_frame_times(stack, times / usual_interval(times) / frame_rate_hz)
 
 
 def _rename_axes(stack: xr.DataArray, axes: list[str]) -> xr.DataArray:
@@ -100,7 +167,7 @@ def _follow_wavelength(grid: Grid, before: Acquisition, after: Acquisition) -> G
     return Grid(shape=grid.shape, origin=tuple(origin * wavelength), step=tuple(step * wavelength), unit="mm")
 
 
-def _resize(grid: Grid, pixel: tuple[float | None, float | None]) -> Grid:
+def _resize(grid: Grid, pixel: Sides) -> Grid:
     if grid.unit == "px" and not all(pixel):
         raise InputError("Give both the pixel depth and the pixel width: the file has neither.")
     step = np.array([new or old for new, old in zip(pixel, grid.step)])

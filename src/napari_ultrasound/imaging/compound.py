@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import xarray as xr
 from pydantic import Field
+from scipy import ndimage
 
 from ..data.acquisition import Acquisition, acquisition_of
 from ..data.blocks import allocate, load
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 #: Channel samples that are demodulated and beamformed at a time.
 BATCH_SAMPLES = 2**25
+#: Images of one plane from different angles correlate at least this well.
+SAME_SCENE = 0.25
 
 
 class Compounding(Settings):
@@ -118,7 +121,23 @@ def _sum_angles(images: xr.DataArray, settings: Compounding) -> xr.DataArray:
         raise InputError("These images are already compounded: they have no angle axis.")
     if changed := settings.model_dump(exclude_defaults=True):
         raise InputError(f"These angles are already beamformed, so {', '.join(changed)} cannot be changed.")
+    if images.attrs.get("guessed_axes") and not _show_one_scene(images):
+        raise InputError(
+            "The file does not name its fourth axis, and the images along it differ too much to be angles. "
+            "A 3-D volume cannot be processed yet. If they are angles, name the axes under Calibration (--axes)."
+        )
     return images.sum("angle", skipna=False, keep_attrs=True)
+
+
+def _show_one_scene(images: xr.DataArray) -> bool:
+    """Whether the first and last thirds of the angles see the same details. Distant slices of a volume do not."""
+    frames = abs(load(images.isel(pulse=0, time=0, missing_dims="ignore").data)).astype(float)
+    third = max(len(frames) // 3, 1)
+    # Layers of tissue and the gain along depth look the same in every slice, so only fine detail counts.
+    first, last = (part.mean(axis=0) for part in (frames[:third], frames[-third:]))
+    first, last = (image - ndimage.uniform_filter(image, 9) for image in (first, last))
+    first, last = (image - image.mean(axis=1, keepdims=True) for image in (first, last))
+    return bool(np.vdot(first, last) > SAME_SCENE * np.linalg.norm(first) * np.linalg.norm(last))
 
 
 def _require_facts(data: xr.DataArray, acquisition: Acquisition) -> tuple[float, float]:

@@ -7,7 +7,8 @@ import xarray as xr
 
 from ..data.errors import InputError
 from ..data.stage import last_step
-from .bmode import DECIBELS, bmode
+from .bmode import bmode
+from .quantities import DECIBELS, POWER, rf_as_iq
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,11 @@ class GreyScale:
 
 
 def as_shown(stack: xr.DataArray) -> xr.DataArray:
-    """IQ becomes its B-mode image; other images are taken to be log-compressed already."""
+    """IQ, RF and power become their B-mode image; other images are taken to be log-compressed already."""
     if stack.dtype == bool or stack.name == "mask":
         raise InputError("This is a mask, not an image.")
-    return bmode(stack) if stack.dtype.kind == "c" else stack
+    stack = rf_as_iq(stack)
+    return bmode(stack) if stack.dtype.kind == "c" or stack.name == POWER else stack
 
 
 def grey_scale(stack: xr.DataArray) -> GreyScale:

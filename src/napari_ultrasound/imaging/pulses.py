@@ -10,10 +10,9 @@ from pydantic import Field, field_validator
 from ..data.blocks import working_type
 from ..data.errors import InputError
 from ..data.stage import Listed, Progress, Settings, silent, stage
-from .bmode import require_linear
+from .pulse_order import BASIS, choose_order
+from .quantities import carrier_axis, require_linear
 
-#: The paper's firing order, with each pulse's amplitude.
-BASIS = {"half_a": 0.5, "full": 1.0, "inverted": -1.0, "half_b": 0.5}
 MODES: dict[str, dict[str, float]] = {
     "B-mode": {"full": 1},
     # The paper takes the magnitude here, which would leave the clutter filter without the phase.
@@ -27,8 +26,10 @@ MODES: dict[str, dict[str, float]] = {
 
 
 class Pulses(Settings):
-    pulse_order: Annotated[tuple[str, ...], Listed] = Field(
-        tuple(BASIS), title="Pulse order", description=f"As recorded. The names are {', '.join(BASIS)}."
+    pulse_order: Annotated[tuple[str, ...], Listed] | None = Field(
+        None,
+        title="Pulse order",
+        description=f"As recorded. The names are {', '.join(BASIS)}. Auto: the order that cancels the tissue.",
     )
     modes: Annotated[tuple[str, ...], Listed] | None = Field(
         None, title="Modes", description=f"Any of {', '.join(MODES)}. Auto: all that the pulses allow."
@@ -36,8 +37,8 @@ class Pulses(Settings):
 
     @field_validator("pulse_order")
     @classmethod
-    def _known_pulses(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return _spelled(names, list(BASIS))
+    def _known_pulses(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return names and _spelled(names, list(BASIS))
 
     @field_validator("modes")
     @classmethod
@@ -57,18 +58,14 @@ def _spelled(names: tuple[str, ...], known: list[str]) -> tuple[str, ...]:
 def combine_pulses(stack: xr.DataArray, settings: Pulses = Pulses(), progress: Progress = silent) -> xr.DataArray:
     """Combine the basis pulses into PI-2, AM-2, AMPI-3 and four B-modes, along the pulse axis.
 
-    A recording that names its own pulses is taken at its word, unless another order is set.
+    The order of the pulses is the one in which the tissue cancels. An order that is set is checked against it.
     """
     require_linear(stack)
     if not has_basis_pulses(stack):
         raise InputError("This needs a pulse axis of basis pulses. If there is one, name it under Calibration.")
-    order = list(settings.pulse_order)
-    if "pulse" in stack.coords and set(stack["pulse"].values) <= set(BASIS) and order == list(BASIS):
-        order = list(stack["pulse"].values)
-    if len(order) != stack.sizes["pulse"]:
-        raise InputError(f"The pulse order names {len(order)} pulses, but there are {stack.sizes['pulse']}.")
-    if stack.dtype.kind != "c" and stack.name != "rf" and stack.min() >= 0:
+    if stack.dtype.kind != "c" and stack.name != "rf" and stack.min() >= 0 and not carrier_axis(stack):
         raise InputError("Pulses cancel by their phase, which these envelope images have lost. Use IQ or RF.")
+    order, known = choose_order(stack, settings.pulse_order)
     possible = [mode for mode, weights in MODES.items() if set(weights) <= set(order)]
     modes = list(settings.modes or possible)
     if lacking := [mode for mode in modes if mode not in possible]:
@@ -76,7 +73,8 @@ def combine_pulses(stack: xr.DataArray, settings: Pulses = Pulses(), progress: P
     weights = np.array([[MODES[mode].get(pulse, 0) for pulse in order] for mode in modes], np.float32)
     values = _weighted(weights, stack.data.astype(working_type(stack), copy=False))
     coords = {dim: stack[dim] for dim in stack.dims[1:] if dim in stack.coords}
-    return xr.DataArray(values, dims=stack.dims, coords=coords | {"pulse": modes}, name=stack.name)
+    found = {"pulse_order": list(order), "order_known": known}
+    return xr.DataArray(values, coords | {"pulse": modes}, stack.dims, stack.name, {"found": found})
 
 
 def _weighted(weights: np.ndarray, pulses: Any) -> Any:

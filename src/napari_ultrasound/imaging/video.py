@@ -9,8 +9,8 @@ from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
 from ..data.stack import check_shape, grid_of, with_values
 from ..data.stage import Numbers, Progress, Settings, last_step, silent, stage
-from .bmode import DECIBELS
 from .grey import grey_scale
+from .quantities import DECIBELS, POWER, carrier_axis
 
 
 class Video(Settings):
@@ -32,7 +32,8 @@ def prepare_video(stack: xr.DataArray, settings: Video = Video(), progress: Prog
         stack = stack[..., *(slice(low, high + 1) for low, high in np.sort(corners, axis=0).T)]
         check_shape(stack.shape)
     if settings.linearise_db:
-        if stack.dtype.kind == "c" or (last_step(stack, "video") or {}).get("settings", {}).get("linearise_db"):
+        linearised = (last_step(stack, "video") or {}).get("settings", {}).get("linearise_db")
+        if linearised or stack.dtype.kind == "c" or stack.name == POWER or carrier_axis(stack):
             raise InputError("These images are linear already.")
         scale, nepers = grey_scale(stack), np.float32(settings.linearise_db / 20 * np.log(10))
 

@@ -32,7 +32,7 @@ def stacks(arrays: dict[str, Any], time_last: bool) -> dict[str, xr.DataArray]:
 
 
 def _stack(values: Any, time_last: bool) -> xr.DataArray:
-    stack = make_stack(values, _axes(values, time_last)).assign_attrs(bare=True)
+    stack = make_stack(values, _axes(values, time_last)).assign_attrs(one_of_several=True)
     # A fourth axis may as well be a volume's y.
     return stack.assign_attrs(guessed_axes=True) if "angle" in stack.dims else stack
 

@@ -1,7 +1,5 @@
 """DICOM stills, cines and series. Only pixels, scale, frame rate and frequency are taken from a file."""
 
-import hashlib
-import re
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -12,38 +10,24 @@ import xarray as xr
 
 from ..data.acquisition import Acquisition
 from ..data.errors import InputError, damage_explained, naming
+from ..data.imaged_region import with_captions_found, with_region
 from ..data.stack import check_shape, grid_of, make_stack, with_frame_rate
+from .dicom_header import read_header
 from .display import with_pixel_aspect
 from .frame_times import timing
 from .lazy import open_array
 
-IDENTIFIERS = (
-    "PatientName",
-    "PatientID",
-    "OtherPatientIDs",
-    "AccessionNumber",
-    "PatientBirthDate",
-    "StudyID",
-)
-UIDS = ("SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID")
 TWO_DIMENSIONAL, CENTIMETRES = 1, 3
 FRAME_TIME = 0x00181063
 #: Scanners often end a region a pixel or two past the image.
 SLACK = 2
 
 
-def is_dicom(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
-
-
 def read(path: Path) -> dict[str, xr.DataArray]:
     """One stack; or one for each panel, where 2-D regions lie side by side."""
     from .dicom_pixels import read_frames
 
-    header = _header(path)
+    header = read_header(path)
     if "Rows" not in header:
         raise InputError("This DICOM file holds no image.")
     if "Volume" in getattr(header.get("SOPClassUID"), "name", ""):
@@ -65,18 +49,19 @@ def read(path: Path) -> dict[str, xr.DataArray]:
     if len(panels) < 2:
         height, width = _sides(header, "PixelAspectRatio") or (1, 1)
         image = make_stack(values, dims, pixel_mm=panels[0][1] if panels else None, **common)
-        found = {"image": with_pixel_aspect(image, width / height)}
-    else:
-        found = {
-            f"panel {n}": make_stack(values[..., *box], dims, pixel_mm=pixel, **common)
-            for n, (box, pixel) in enumerate(panels, 1)
-        }
-    return {name: stack.assign_attrs(inputs=[public_name(path.name, header)]) for name, stack in found.items()}
+        image = with_pixel_aspect(image, width / height)
+        # Some scanners give the whole screen as the region, captions and all.
+        is_inset = panels and image[..., *panels[0][0]].size < 0.95 * image.size
+        return {"image": with_region(image, panels[0][0]) if is_inset else with_captions_found(image)}
+    return {
+        f"panel {n}": make_stack(values[..., *box], dims, pixel_mm=pixel, **common)
+        for n, (box, pixel) in enumerate(panels, 1)
+    }
 
 
-def read_series(folder: Path, paths: list[Path]) -> dict[str, xr.DataArray]:
+def read_series(paths: list[Path]) -> dict[str, xr.DataArray]:
     """Runs of stills with one size and scale become stacks, so a change of zoom starts a new one."""
-    headers = {path: _header(path) for path in paths}
+    headers = {path: read_header(path) for path in paths}
     paths = [path for path in paths if "Rows" in headers[path]]
     paths.sort(key=lambda p: (str(headers[p].get("SeriesInstanceUID")), int(headers[p].get("InstanceNumber") or 0)))
     images = []
@@ -88,30 +73,15 @@ def read_series(folder: Path, paths: list[Path]) -> dict[str, xr.DataArray]:
     images.sort(key=lambda image: image[0])
     found: dict[str, xr.DataArray] = {}
     for _, run in groupby(images, lambda i: (*i[:2], grid_of(i[3]), i[3].dtype, i[2] if i[3].ndim > 2 else None)):
-        (panel, _, path, first), *rest = run
+        (panel, _, _, first), *rest = run
         if rest:
             first = with_frame_rate(xr.concat([first, *(image[3] for image in rest)], "time"), None)
-        found[f"{panel} {len(found) + 1}"] = first.assign_attrs(
-            inputs=[public_name(folder.resolve().name, headers[path])]
-        )
+        found[f"{panel} {len(found) + 1}"] = first
     if not found:
         raise InputError("The folder's DICOM files hold no image.")
-    return found
-
-
-def public_name(name: str, header: Any) -> str:
-    """The file's name, unless it is made from the patient's name or an identifier."""
-    words = [word for tag in IDENTIFIERS for word in re.split(r"[\W_]+", str(header.get(tag, ""))) if len(word) > 1]
-    words += [str(header.get(tag)) for tag in UIDS if header.get(tag)]
-    if not any(word.casefold() in Path(name).stem.casefold() or word == name for word in words):
-        return name
-    return f"dicom-{hashlib.sha256(f'{header.get(UIDS[0])}{name}'.encode()).hexdigest()[:8]}.dcm"
-
-
-def _header(path: Path) -> Any:
-    import pydicom
-
-    return pydicom.dcmread(path, stop_before_pixels=True)
+    # The panels of one series are one recording. Otherwise nothing says which of the stacks a job is for.
+    several = len({name.rsplit(" ", 1)[0] for name in found}) < len(found)
+    return {name: stack.assign_attrs(one_of_several=several) for name, stack in found.items()}
 
 
 def _numbers(header: Any, tag: str) -> np.ndarray:

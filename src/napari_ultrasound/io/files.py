@@ -1,4 +1,4 @@
-"""Open or save any supported file."""
+"""Open any supported file."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -7,8 +7,7 @@ import h5py
 import pandas as pd
 
 from ..data.errors import InputError, damage_explained, naming
-from ..data.report import Report
-from ..data.stage import Data, kind_of
+from ..data.stage import Data
 from . import (
     bare,
     contrast,
@@ -22,17 +21,14 @@ from . import (
     pala,
     picmus,
     pybf,
-    reports,
-    tiff,
     uff,
     verasonics,
     video,
     zarr_store,
     zea,
 )
-from .atomic import atomic
-from .listing import PICTURES, TIFFS, files_in
-from .metadata import write_recipe
+from .listing import PICTURES, files_in, is_dicom
+from .pseudonyms import public_inputs, public_name
 
 #: Each returns what it recognises in a file, or nothing.
 MAT_LAYOUTS = (must.read, pala.read, verasonics.read, contrast.read)
@@ -52,8 +48,8 @@ def _read_hdf5(path: Path) -> Mapping[str, Data]:
 
 
 def _read_folder(path: Path) -> Mapping[str, Data]:
-    series = [file for file in files_in(path, None) if dicom.is_dicom(file)]
-    return dicom.read_series(path, series) if series else frames.read_folder(path)
+    series = [file for file in files_in(path, None) if is_dicom(file)]
+    return dicom.read_series(series) if series else frames.read_folder(path)
 
 
 READERS: dict[str, Callable[[Path], Mapping[str, Data]]] = {
@@ -68,7 +64,7 @@ READERS: dict[str, Callable[[Path], Mapping[str, Data]]] = {
     ".csv": localizations.read,
     ".roi": imagej.read,
     ".zip": imagej.read,
-    **dict.fromkeys(TIFFS + PICTURES, frames.read_picture),
+    **dict.fromkeys(frames.SUFFIXES, frames.read_picture),
 }
 RECORDINGS = tuple(suffix for suffix in READERS if suffix not in (".csv", ".roi", ".zip"))
 
@@ -81,7 +77,7 @@ def read_all(path: str | Path) -> dict[str, Data]:
             raise InputError("There is no such file or folder.")
         reader = READERS.get(path.suffix.lower())
         if reader is None or (path.is_dir() and path.suffix.lower() != ".zarr"):
-            reader = _read_folder if path.is_dir() else dicom.read if dicom.is_dicom(path) else None
+            reader = _read_folder if path.is_dir() else dicom.read if is_dicom(path) else None
         if reader is None:
             raise InputError(f"This type of file cannot be opened. Those that can: {' '.join(READERS)}.")
         if path.is_file() and path.stat().st_size == 0:
@@ -89,16 +85,15 @@ def read_all(path: str | Path) -> dict[str, Data]:
         with damage_explained():
             found = reader(path)
     for data in found.values():
-        data.attrs |= {
-            "inputs": data.attrs.get("inputs") or [path.resolve().name],
-            "source_paths": [str(path.resolve())],
-        }
+        is_result = "history" in data.attrs and data.attrs.get("inputs")
+        inputs = public_inputs(data.attrs["inputs"]) if is_result else [public_name(path.resolve())]
+        data.attrs |= {"inputs": inputs, "source_paths": [str(path.resolve())]}
     return dict(found)
 
 
 def claims(path: Path) -> bool:
     """Whether the content is ours. napari asks this of every file, also of those that it can read itself."""
-    if path.suffix.lower() in (".mat", ".uff", ".dcm", ".roi", *video.SUFFIXES):
+    if path.suffix.lower() in (".mat", ".uff", ".dcm", ".roi", ".gif", *PICTURES, *video.SUFFIXES):
         return True
     try:
         found = read_all(path)
@@ -124,35 +119,6 @@ def read(path: str | Path, array: str | None = None) -> Data:
     first = next(iter(found.values()))
     if array in found:
         return found[array]
-    if array or (len(found) > 1 and first.attrs.get("bare")):
+    if array or (len(found) > 1 and first.attrs.get("one_of_several")):
         raise InputError(f"{path}: Name the array to read (--array): {', '.join(found)}.")
     return first
-
-
-def save(data: Data | Report, path: str | Path) -> None:
-    """Write a result with its recipe, whole or not at all.
-
-    Stacks go to .zarr, .tif or .ome.tif, tables to .csv, and reports to .csv, .json, .png, .svg or .html.
-    """
-    path = Path(path)
-    with naming(path):
-        writer = writer_for(data, path)
-        with atomic(path, data.attrs.get("source_paths", [])) as scratch:
-            writer(data, scratch)
-
-
-def writers_of(data: Data | Report) -> dict[str, Callable[..., None]]:
-    if isinstance(data, Report):
-        return {**reports.WRITERS}
-    outlines = dict.fromkeys((".roi", ".zip"), imagej.write) if kind_of(data) in ("images", "outlines") else {}
-    if isinstance(data, pd.DataFrame):
-        return {".csv": localizations.write, **outlines}
-    tiffs, pictures = dict.fromkeys(TIFFS, tiff.write), dict.fromkeys(PICTURES, frames.write_picture)
-    return {".zarr": zarr_store.write, **tiffs, **pictures, **outlines}
-
-
-def writer_for(data: Data | Report, path: Path) -> Callable[..., None]:
-    writers = {**writers_of(data), ".yaml": write_recipe}
-    if path.suffix.lower() not in writers:
-        raise InputError(f"The name must end in one of: {' '.join(writers)}.")
-    return writers[path.suffix.lower()]

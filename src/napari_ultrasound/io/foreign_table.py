@@ -1,7 +1,7 @@
 """Other tools' localization tables, read by naming their columns."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from ..data.errors import InputError, damage_explained, naming
 from ..data.stage import Settings
 from ..data.table import with_attrs
 from . import sheet
-from .localizations import checked, extent_attrs
+from .localizations import checked
 
 
 class TableImport(Settings):
@@ -25,7 +25,7 @@ class TableImport(Settings):
     pixel_z_mm: float | None = Field(None, gt=0, title="Pixel depth (mm)", description="To turn pixels into mm.")
     pixel_x_mm: float | None = Field(None, gt=0, title="Pixel width (mm)", description="To turn pixels into mm.")
     frame_rate_hz: float | None = Field(None, gt=0, title="Frame rate (Hz)", description="For speeds in mm/s.")
-    frequency_mhz: float | None = Field(None, gt=0, title="Frequency (MHz)", description="Sets the maps' pixel size.")
+    frequency_mhz: float | None = Field(None, gt=0, title="Frequency (MHz)", description="Gives the wavelength.")
 
 
 def import_table(path: str | Path, settings: TableImport) -> pd.DataFrame:
@@ -47,7 +47,7 @@ def import_table(path: str | Path, settings: TableImport) -> pd.DataFrame:
         table = checked(table, list(table.columns))
     if settings.block and len(table):
         table["frame"] += table["block"] * (table["frame"].max() + 1)
-    attrs = extent_attrs(table, scale if settings.unit == "px" and unit == "mm" else None)
+    attrs: dict[str, Any] = {"pixel_mm": scale.tolist()} if settings.unit == "px" and unit == "mm" else {}
     attrs |= {"acquisition": acquisition.model_dump(mode="json"), "frame_rate_hz": settings.frame_rate_hz}
     return with_attrs(
         table,

@@ -1,4 +1,4 @@
-"""Finding and pairing the files in folders."""
+"""Finding the files in folders."""
 
 from pathlib import Path
 
@@ -8,17 +8,31 @@ from ..data.errors import InputError
 
 TIFFS = (".tif", ".tiff")
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
-IMAGES = (*TIFFS, *PICTURES, ".dcm", ".npy", ".zarr")
+IMAGES = (*TIFFS, *PICTURES, ".gif", ".dcm", ".npy", ".zarr")
 
 
-def _entries(folder: Path) -> list[Path]:
-    """In the order that people count, without what operating systems leave behind."""
-    found = (path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__MACOSX")))
-    return natsorted(found, key=lambda path: path.stem, alg=ns.IGNORECASE)
+def is_dicom(path: Path) -> bool:
+    """By the file's content, since scanners often give no extension, or a number in its place."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
+
+
+def stem_of(path: Path) -> str:
+    """The name without its extension. The last number of a name such as 1.2.840.17 is not an extension."""
+    return path.stem if path.suffix[1:2].isalpha() else path.name
 
 
 def files_in(folder: Path, suffixes: tuple[str, ...] | None) -> list[Path]:
-    return [path for path in _entries(folder) if suffixes is None or path.suffix.lower() in suffixes]
+    """The entries with these extensions. ".dcm" stands for every DICOM file, whatever its name."""
+
+    def wanted(path: Path) -> bool:
+        if suffixes is None or path.suffix.lower() in suffixes:
+            return True
+        return ".dcm" in suffixes and path.name.upper() != "DICOMDIR" and is_dicom(path)
+
+    return list(filter(wanted, _entries(folder)))
 
 
 def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
@@ -28,20 +42,7 @@ def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     return files_in(folder, suffixes) + [file for path in inner for file in files_under(path, suffixes)]
 
 
-def paired_files(folders: list[Path], suffixes: tuple[str, ...]) -> dict[str, list[Path]]:
-    """By name, a file from each folder. Letter case and the file's type do not matter."""
-    groups: dict[str, list[Path]] = {}
-    for index, folder in enumerate(folders):
-        for file in files_under(folder, suffixes):
-            files = groups.setdefault(
-                file.relative_to(folder).with_suffix("").as_posix().lower().removesuffix(".ome"), []
-            )
-            if len(files) > index:
-                raise InputError(f"{files[-1]} and {file} have the same name.")
-            files.append(file)
-    if unpaired := [str(files[0]) for files in groups.values() if len(files) < len(folders)]:
-        more = f" and {len(unpaired) - 10} more" if len(unpaired) > 10 else ""
-        raise InputError(f"These files have no partner of the same name: {', '.join(unpaired[:10])}{more}.")
-    if not groups:
-        raise InputError(f"{folders[0]}: The folder holds no images.")
-    return groups
+def _entries(folder: Path) -> list[Path]:
+    """In the order that people count, without what operating systems leave behind."""
+    found = (path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__MACOSX")))
+    return natsorted(found, key=stem_of, alg=ns.IGNORECASE)

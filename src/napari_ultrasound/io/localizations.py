@@ -2,26 +2,21 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ..data.errors import InputError
-from ..data.stack import Grid
-from ..data.table import positions, with_attrs
+from ..data.table import beyond_recording, known_grid, with_attrs
 from . import napari_shapes, sheet
 from .csv_writer import write_csv
-from .metadata import read_recipe, write_recipe
+from .metadata import file_checksum, read_recipe, recipe_beside, write_recipe_beside
+from .stored_record import record_at
 
 WHOLE_NUMBERS = ("frame", "track", "block", "modes")
 
 
-def recipe_beside(path: Path) -> Path:
-    return path.with_suffix(".recipe.yaml")
-
-
 def write(table: pd.DataFrame, path: Path) -> None:
     write_csv(table, path)
-    write_recipe(table, recipe_beside(path))
+    write_recipe_beside(table, path)
 
 
 def read(path: Path) -> dict[str, pd.DataFrame]:
@@ -37,12 +32,36 @@ def read(path: Path) -> dict[str, pd.DataFrame]:
             "For another tool's table, use Import table or the import command."
         )
     table = pd.DataFrame({name: _column(cells, name, name in required) for name in cells})
+    attrs = read_recipe(recipe_beside(path)) if recipe_beside(path).exists() else {}
     if "outline" in table:
         table = table.astype({"outline": int, "frame": int}).assign(label=cells["label"]).reset_index(drop=True)
-        return {"table": with_attrs(table, read_recipe(recipe_beside(path)) if recipe_beside(path).exists() else {})}
-    table = checked(table, required)
-    attrs = read_recipe(recipe_beside(path)) if recipe_beside(path).exists() else {}
-    return {"table": with_attrs(table, extent_attrs(table) | attrs)}
+        return {"table": with_attrs(table, attrs)}
+    table = with_attrs(checked(table, required), _without_guessed_grid(attrs))
+    if _is_stale(table, path):
+        ignored = f"{recipe_beside(path).name} describes another table, so it was not used."
+        table = with_attrs(table, {"recipe_ignored": ignored})
+    return {"table": table}
+
+
+def _without_guessed_grid(attrs: dict) -> dict:
+    """Versions up to 0.2.0 stored a grid that just held the points of a table that came without one."""
+    if "grid" not in attrs or ("imported" not in attrs and "acquisition" in attrs):
+        return attrs
+    grid = attrs["grid"]
+    had_pixels = attrs.get("imported", {}).get("unit") == "px" and grid["unit"] == "mm"
+    pixel = {"pixel_mm": grid["step"]} if had_pixels else {}
+    return {name: value for name, value in attrs.items() if name != "grid"} | pixel
+
+
+def _is_stale(table: pd.DataFrame, path: Path) -> bool:
+    """Whether the recipe is of another table. One whose rows were only filtered or edited keeps its recipe."""
+    if "grid" not in table.attrs:
+        return False
+    # A study of 0.2.0 recorded the motion of its first block only.
+    allowance = 1 / 3 if len(table.attrs["inputs"]) > 1 else 0
+    if known_grid(table) and not beyond_recording(table, allowance):
+        return False
+    return (record_at(path) or {}).get("checksum") != file_checksum(path)
 
 
 def checked(table: pd.DataFrame, required: list[str]) -> pd.DataFrame:
@@ -53,16 +72,6 @@ def checked(table: pd.DataFrame, required: list[str]) -> pd.DataFrame:
         if wrong.any():
             raise InputError(f"Line {wrong.idxmax()}: '{name}' needs a {'whole number from 0' if whole else 'value'}.")
     return table.astype({name: int for name in WHOLE_NUMBERS if name in table}).reset_index(drop=True)
-
-
-def extent_attrs(table: pd.DataFrame, pixel: np.ndarray | None = None) -> dict:
-    """For a table without its stack: a grid that just holds the points."""
-    points = positions(table) if len(table) else np.zeros((1, 2))
-    low, span = points.min(axis=0), np.ptp(points, axis=0)
-    step = np.full(2, (span.max() / 127 or 1.0) if "z_mm" in table else 1.0) if pixel is None else pixel
-    shape = np.maximum(np.ceil(span / step).astype(int) + 1, 2)
-    grid = Grid(shape=tuple(shape), origin=tuple(low), step=tuple(step), unit="mm" if "z_mm" in table else "px")
-    return {"grid": grid.model_dump(mode="json"), "frames": int(table["frame"].to_numpy().max(initial=0)) + 1}
 
 
 def _column(cells: pd.DataFrame, name: str, required: bool) -> pd.Series:

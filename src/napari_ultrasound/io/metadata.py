@@ -1,10 +1,12 @@
 """What is stored with a result: its recipe, and the facts that its file format has no place for."""
 
+import hashlib
 import json
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import numpy as np
 import xarray as xr
 import yaml
 
@@ -16,7 +18,10 @@ from ..data.stage import Data
 FORMAT = 1
 KEY = "napari_ultrasound"
 #: Full paths guard the inputs while we run, but would leak a user's folders into what they share.
-NOT_STORED = ("source_paths", "stored_axes", "history", "inputs", "bare", "motion", "refused")
+PRIVATE = ("source_paths", "source_folders", "pseudonyms")
+#: These have their own place in the record.
+RECORD_FIELDS = ("history", "inputs", "stamp", "checksum")
+NOT_STORED = (*PRIVATE, *RECORD_FIELDS, "stored_axes", "one_of_several", "motion", "refused", "recipe_ignored")
 
 
 def software() -> str:
@@ -30,10 +35,27 @@ def record_of(data: Data | Report) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "software": software(),
+        **{name: data.attrs[name] for name in ("stamp", "checksum") if data.attrs.get(name)},
         "inputs": data.attrs.get("inputs", []),
-        "steps": data.attrs.get("history", []),
+        "steps": list(map(_without_folders, data.attrs.get("history", []))),
         "data": {name: value for name, value in data.attrs.items() if name not in NOT_STORED},
     }
+
+
+def _without_folders(step: dict[str, Any]) -> dict[str, Any]:
+    if not (weights := step.get("settings", {}).get("weights")):
+        return step
+    # A Windows path understands the separators of every system.
+    return step | {"settings": step["settings"] | {"weights": PureWindowsPath(weights).name}}
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def mask_checksum(mask: Data) -> str:
+    return hashlib.sha256(np.packbits(np.asarray(mask) != 0).data).hexdigest()[:16]
 
 
 def attrs_from(record: Any) -> dict[str, Any]:
@@ -42,6 +64,17 @@ def attrs_from(record: Any) -> dict[str, Any]:
     if str(record.get("format")) != str(FORMAT):
         raise InputError(f"The recipe's format is {record.get('format')}; this version reads format {FORMAT}.")
     return {**record.get("data", {}), "inputs": record.get("inputs", []), "history": record["steps"]}
+
+
+def recipe_beside(path: Path) -> Path:
+    """NAME.recipe.yaml for NAME.csv. A JSON file keeps its extension, so that the two can lie side by side."""
+    return path.with_suffix(".recipe.yaml" if path.suffix.lower() == ".csv" else f"{path.suffix}.recipe.yaml")
+
+
+def write_recipe_beside(data: Data | Report, path: Path) -> None:
+    """The recipe of a file that has no room for it, with a checksum that ties it to that file."""
+    described = Report("", {}, attrs=data.attrs | {"checksum": file_checksum(path)})
+    write_recipe(described, recipe_beside(path))
 
 
 def write_recipe(data: Data | Report, path: Path) -> None:

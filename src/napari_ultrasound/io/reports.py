@@ -15,7 +15,7 @@ from ..data.errors import InputError
 from ..data.report import Report, as_text
 from ..data.stage import Progress, silent
 from .localizations import write as write_table
-from .metadata import record_of
+from .metadata import record_of, write_recipe_beside
 
 #: Longer tables are curves, which the page shows as plots.
 PAGE_ROWS = 300
@@ -35,7 +35,8 @@ def write_picture(report: Report, target: Path | IO[bytes]) -> None:
     with rc_context({"text.parse_math": False, "svg.fonttype": "none"}):
         figure = Figure(figsize=(8, 4.5), layout="constrained")
         report.draw(figure)
-        figure.savefig(target, dpi=300 if isinstance(target, Path) else 130)
+        stamp = {"Description": report.attrs.get("stamp")}
+        figure.savefig(target, dpi=300 if isinstance(target, Path) else 130, metadata=stamp)
 
 
 def write_page(reports: Sequence[Report], path: Path, progress: Progress = silent) -> None:
@@ -63,9 +64,14 @@ def _write_csv(report: Report, path: Path) -> None:
     write_table(table, path)
 
 
+def _write_json(report: Report, path: Path) -> None:
+    path.write_text(json.dumps(report.values, indent=1), encoding="utf-8")
+    write_recipe_beside(report, path)
+
+
 WRITERS: dict[str, Callable[..., None]] = {
     ".csv": _write_csv,
-    ".json": lambda report, path: path.write_text(json.dumps(report.values, indent=1), encoding="utf-8"),
+    ".json": _write_json,
     ".png": write_picture,
     ".svg": write_picture,
     ".html": lambda report, path: write_page([report, *report.sections], path),

@@ -9,6 +9,8 @@ import xarray as xr
 
 from ..data.acquisition import Acquisition
 from ..data.errors import InputError
+from ..data.imaged_region import with_captions_found
+from ..data.repeats import distinct_frames, in_rhythm, without_repeats
 from ..data.stack import check_shape, make_stack, usual_interval
 from . import mat
 from .display import Orientation, with_pixel_aspect
@@ -16,6 +18,8 @@ from .frame_times import timing
 from .lazy import open_array
 
 SUFFIXES = (".avi", ".mp4", ".mov", ".mkv")
+#: A long video is decoded to its end only if this many frames at its start show repeats.
+FIRST_FRAMES = 96
 
 
 def read(path: Path) -> dict[str, xr.DataArray]:
@@ -39,7 +43,17 @@ def read(path: Path) -> dict[str, xr.DataArray]:
         times = _at_true_rate(times, rate)
     values = open_array(partial(_frames, path.resolve(), stamps, orientation), shape, np.uint8)
     stack = make_stack(values, ["time", "z", "x"], **times, **facts)
-    return {"video": with_pixel_aspect(stack, 1 / aspect if orientation.swapped else aspect)}
+    stack = with_pixel_aspect(stack, 1 / aspect if orientation.swapped else aspect)
+    return {"video": with_captions_found(_at_scanner_rate(stack))}
+
+
+def _at_scanner_rate(stack: xr.DataArray) -> xr.DataArray:
+    """A frame grabber that runs faster than the scanner stores each frame several times. Only one is kept."""
+    start = stack[:FIRST_FRAMES]
+    if not in_rhythm(distinct_frames(start), len(start)):
+        return stack
+    distinct = without_repeats(stack)[0]
+    return distinct.assign_attrs(repeated_frames=len(stack) - len(distinct))
 
 
 def _timing(stamps: list[int], tick_s: float, stated_hz: float) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from ..data.errors import InputError
 from ..data.stack import make_stack
 from .lazy import CHUNK_BYTES, EAGER_BYTES
 from .metadata import KEY, attrs_from, record_of
+from .ome_zarr import refuse_volume
 
 
 def read(path: Path) -> dict[str, xr.DataArray]:
@@ -21,6 +22,7 @@ def read(path: Path) -> dict[str, xr.DataArray]:
     if isinstance(node, zarr.Array):
         return stacks({"array": da.from_zarr(node)}, time_last=False)
     if KEY not in node.attrs:
+        refuse_volume(node)
         arrays = {name: a for name, a in node.members(max_depth=None) if isinstance(a, zarr.Array)}
         return stacks({name: da.from_zarr(array) for name, array in arrays.items()}, time_last=False)
     dataset = xr.open_zarr(path, consolidated=False, decode_timedelta=False)

@@ -14,8 +14,8 @@ from ..data.outline import fill_polygon
 from ..data.report import Report
 from ..data.stack import grid_of, with_values
 from ..data.stage import Numbers, Progress, Settings, kind_of, silent, stage
-from ..imaging.bmode import DECIBELS
 from ..imaging.grey import as_shown, grey_scale
+from ..imaging.quantities import DECIBELS, POWER, rf_as_iq
 from .profile import crossings_around_peak, sample_line
 
 if TYPE_CHECKING:
@@ -157,10 +157,12 @@ def _levels(image: xr.DataArray, settings: Compressed) -> tuple[np.ndarray, bool
     """One image's values, and whether they are in dB."""
     if image.squeeze().ndim != 2:
         raise InputError("This measures one image, not a stack.")
-    values = np.asarray(image.squeeze())
+    values = np.asarray(rf_as_iq(image).squeeze())
     values = values if values.dtype.kind in "iu" and image.name != DECIBELS else np.nan_to_num(values * 1.0)
     if values.dtype.kind == "c":
         return 20 * np.log10(np.maximum(abs(values), 1e-30), dtype=float), True
+    if image.name == POWER:
+        return 10 * np.log10(np.maximum(values, 1e-30), dtype=float), True
     if settings.grey_range_db and image.name != DECIBELS:
         return grey_scale(image).to_unit(values).astype(float) * settings.grey_range_db, True
     return values, image.name == DECIBELS

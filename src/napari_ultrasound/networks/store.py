@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from ..data.errors import InputError, damage_explained, naming
 from .blocks import ConvNorm, Network
@@ -16,13 +16,8 @@ from .srusnet import SRUSnet
 from .srusnet_paper import PaperSRUSnet
 
 FORMAT = 1
-SHIPPED = Path(__file__).parent / "weights"
 ARCHITECTURES: dict[str, type[Network]] = {kind.architecture: kind for kind in (RUNet, SRUSnet, PaperSRUSnet)}
 LIMITS = {"width": 256, "depth": 7, "stride": 16}
-
-
-def shipped(name: str) -> Path:
-    return SHIPPED / f"{name}.safetensors"
 
 
 def write_weights(network: Network, path: Path, card: dict[str, Any]) -> None:
@@ -31,7 +26,8 @@ def write_weights(network: Network, path: Path, card: dict[str, Any]) -> None:
         # Variances can lie outside float16's range, and are few.
         tensors[name] = (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
     header = {"format": FORMAT, "architecture": network.architecture, "config": network.config, "card": card}
-    save_file(tensors, path, {"napari_ultrasound": json.dumps(header)})
+    # save_file would make a file that only its owner can read.
+    path.write_bytes(save(tensors, {"napari_ultrasound": json.dumps(header)}))
 
 
 def read_weights(path: Path) -> Network:

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 TILE = 768
 
 
-def network_for(task: str, name: str, weights: Path | None, device: str) -> "Network":
+def network_for(task: str, weights: Path, device: str) -> "Network":
     from ..networks.device import choose_device
-    from ..networks.store import for_inference, shipped
+    from ..networks.store import for_inference
 
-    network = for_inference(weights or shipped(name), choose_device(device))
+    network = for_inference(weights, choose_device(device))
     if network.config.get("task") != task:
         raise InputError(f"{weights} does not hold weights to {task} with.")
     return network

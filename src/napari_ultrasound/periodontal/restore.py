@@ -12,6 +12,7 @@ from ..data.errors import InputError
 from ..data.stack import with_values
 from ..data.stage import Device, Progress, Settings, device_field, last_step, silent, stage
 from ..imaging.grey import as_shown, grey_scale
+from ..networks.weights_files import shipped, weights_record
 from .inference import network_for, outputs
 
 SHIPPED_CHANNELS = (64, 16)
@@ -47,7 +48,8 @@ def restore(stack: xr.DataArray, settings: Restoration = Restoration(), progress
         raise InputError(
             "Say whether the image has 64 or 16 channels (--channels). Other counts need their own weights."
         )
-    network = network_for("restore", f"runet-{channels}", settings.weights, settings.device)
+    weights = settings.weights or shipped(f"runet-{channels}")
+    network = network_for("restore", weights, settings.device)
     if channels not in (None, network.config["channels"]):
         raise InputError(f"These weights are for {network.config['channels']} channels, not {channels}.")
     stack = as_shown(stack)
@@ -59,7 +61,7 @@ def restore(stack: xr.DataArray, settings: Restoration = Restoration(), progress
             ndimage.gaussian_filter(error, 1).clip(0, 1) * (scale.white - scale.black),
         )
     result = with_values(stack, restored).assign_coords(uncertainty=(stack.dims, uncertainty))
-    return result.assign_attrs(restored=True, found={"channels": network.config["channels"]})
+    return result.assign_attrs(restored=True, found={"channels": network.config["channels"]} | weights_record(weights))
 
 
 def _below_white(image: np.ndarray) -> np.ndarray:

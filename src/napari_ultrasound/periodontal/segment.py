@@ -11,6 +11,7 @@ from scipy.special import expit
 from ..data.stack import with_values
 from ..data.stage import Device, Progress, Settings, device_field, silent, stage
 from ..imaging.grey import as_shown, grey_scale
+from ..networks.weights_files import shipped, weights_record
 from .inference import network_for, outputs
 
 #: Smaller or less certain regions are not proposed.
@@ -25,7 +26,9 @@ class Segmentation(Settings):
 @stage("segment", "Propose gingiva", "images")
 def segment(stack: xr.DataArray, settings: Segmentation = Segmentation(), progress: Progress = silent) -> xr.DataArray:
     """Propose a gingiva mask: 255 inside, and empty if the image shows no tooth."""
-    network, stack = network_for("outline", "gingiva", settings.weights, settings.device), as_shown(stack)
+    weights = settings.weights or shipped("gingiva")
+    network = network_for("outline", weights, settings.device)
+    stack = as_shown(stack)
     masks = np.zeros(stack.shape, np.uint8)
     for index, (logits, _) in outputs(network, stack, grey_scale(stack), progress):
         regions, count = ndimage.label(logits > 0)
@@ -33,4 +36,5 @@ def segment(stack: xr.DataArray, settings: Segmentation = Segmentation(), progre
             largest = regions == 1 + np.argmax(np.bincount(regions.ravel())[1:])
             if largest.sum() >= FEWEST_PIXELS and expit(logits[largest]).mean() >= LEAST_CERTAINTY:
                 masks[index] = ndimage.binary_fill_holes(largest) * 255
-    return with_values(stack.reset_coords(drop=True), masks, "mask").assign_attrs(outline="proposed")
+    result = with_values(stack.reset_coords(drop=True), masks, "mask")
+    return result.assign_attrs(outline="proposed", found=weights_record(weights))

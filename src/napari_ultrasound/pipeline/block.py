@@ -12,7 +12,7 @@ import xarray as xr
 
 from ..data.blocks import series, split
 from ..data.errors import InputError, naming
-from ..data.stage import Data, Progress, Settings, kind_of, last_step, part, silent
+from ..data.stage import Data, Progress, Settings, history_of, kind_of, part, silent
 from ..data.table import with_attrs
 from ..imaging.pulses import has_basis_pulses
 from ..io.atomic import atomic
@@ -21,7 +21,7 @@ from ..io.metadata import attrs_from, record_of, software
 from ..ulm.clutter import Declutter
 from ..ulm.composite import count_once
 from ..ulm.motion import Trace
-from .recipe import Step
+from .recipe import Step, same_work, steps_of
 from .stages import STAGES
 
 ULM_STAGES = ("calibrate", "compound", "video", "pulses", "declutter", "localize", "motion", "track", "map")
@@ -39,7 +39,7 @@ class UlmRecipe:
             self.settings[name] = one
         network = self.settings["localize"].model_dump(include={"method", "preset"})
         if network == {"method": "srusnet", "preset": "paper"} and not self.changes("declutter"):
-            self.settings["declutter"] = Declutter(filter="difference")
+            self.settings["declutter"] = self.settings["declutter"].model_copy(update={"filter": "difference"})
 
     @classmethod
     def from_steps(cls, steps: list[Step]) -> "UlmRecipe":
@@ -57,7 +57,8 @@ class UlmRecipe:
         return STAGES[name].run(data, self.settings[name], progress, **others)
 
     def changes(self, name: str) -> dict[str, Any]:
-        return self.settings[name].model_dump(exclude_defaults=True)
+        """The settings of a stage that differ from its defaults. Where it runs changes nothing in its result."""
+        return self.settings[name].model_dump(exclude_defaults=True, exclude={"device"})
 
 
 @dataclass
@@ -82,7 +83,9 @@ def to_images(data: xr.DataArray, recipe: UlmRecipe, progress: Progress = silent
     """Compound and combine the pulses, as far as the recording needs it."""
     if kind_of(data) == "channels" or "angle" in data.dims:
         data = recipe.run("compound", data, progress)
-    data = recipe.run("video", data) if recipe.changes("video") else data
+    done = [settings for stage, settings in steps_of(history_of(data)) if stage.name == "video"]
+    if recipe.changes("video") and recipe.settings["video"] not in done:
+        data = recipe.run("video", data)
     return recipe.run("pulses", data) if has_basis_pulses(data) else data
 
 
@@ -90,13 +93,19 @@ def process(
     data: xr.DataArray, recipe: UlmRecipe, reference: np.ndarray | None = None, progress: Progress = silent
 ) -> Block:
     images = to_images(data, recipe, part(progress, 0, 4))
-    # A result of ours may be filtered already.
-    filtered = last_step(images, "declutter") and not recipe.changes("declutter")
-    bubbles = images if filtered else recipe.run("declutter", images, part(progress, 1, 4))
+    bubbles = recipe.run("declutter", images, part(progress, 1, 4)) if _needs_filter(images, recipe) else images
     detections = recipe.run("localize", bubbles, part(progress, 2, 4))
     corrected = recipe.run("motion", detections, part(progress, 3, 4), tissue=images, reference=reference)
     localizations = count_once(corrected)
     return Block(detections, corrected, localizations, recipe.run("track", localizations))
+
+
+def _needs_filter(images: xr.DataArray, recipe: UlmRecipe) -> bool:
+    """A result of ours may be filtered already. It is filtered again only if another filter is asked for."""
+    steps = [step for step in history_of(images) if step["stage"] == "declutter"]
+    applied = [Declutter(**step["settings"]) for step in steps if step["settings"].get("filter") != "none"]
+    is_other = not any(same_work(settings, recipe.settings["declutter"]) for settings in applied)
+    return not applied or (bool(recipe.changes("declutter")) and is_other)
 
 
 def run_block(

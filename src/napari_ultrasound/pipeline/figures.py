@@ -7,10 +7,12 @@ import xarray as xr
 from pydantic import Field
 
 from ..data.errors import InputError
+from ..data.imaged_region import imaged_part
 from ..data.report import Report
 from ..data.stack import grid_of
 from ..data.stage import Progress, Settings, silent, stage
 from ..imaging.bmode import bmode
+from ..imaging.quantities import rf_as_iq
 from .looks import look_of
 
 if TYPE_CHECKING:
@@ -28,7 +30,8 @@ def figure(image: xr.DataArray, settings: FigureStyle = FigureStyle(), progress:
     """Draw a map or an image for publication, with a scale bar and a labelled colour key."""
     if image.squeeze().ndim != 2:
         raise InputError("A figure shows one image. Make a map or a projection first.")
-    image = bmode(image.squeeze()) if image.dtype.kind == "c" else image.squeeze()
+    image = rf_as_iq(imaged_part(image.squeeze()))
+    image = bmode(image) if image.dtype.kind == "c" else image
     grid, values = grid_of(image), np.asarray(image, float)
     look = look_of(str(image.name), values)
     low, high = look.limits

@@ -1,4 +1,4 @@
-"""Stages run over folders of images."""
+"""Folders of images or masks, compared pair by pair."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..data.errors import InputError, explain, naming
+from ..data.errors import naming
 from ..data.report import Report
-from ..data.stage import Data, Progress, Settings, Stage, part, silent
-from ..io.dicom import is_dicom
-from ..io.files import read, save
-from ..io.listing import IMAGES, PICTURES, TIFFS, files_under, paired_files
+from ..data.stage import Progress, Settings, silent
+from ..io.files import read
+from ..io.listing import IMAGES
+from ..io.pairing import any_private, paired_files
+from ..io.pseudonyms import pseudonym, pseudonyms_along
 from ..metrics.agreement import paired_statistics
-from ..metrics.image_quality import image_quality
+from ..metrics.image_quality import Comparison, image_quality
 from ..periodontal.overlap import Overlap, overlap
-from ..periodontal.restore import uncertainty_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,69 +23,16 @@ if TYPE_CHECKING:
 QUALITY = {"ssim": "SSIM", "mse": "MSE", "psnr_db": "PSNR (dB)"}
 
 
-def run_on_files(
-    stage: Stage,
-    source: Path,
-    output: Path,
-    settings: Settings,
-    progress: Progress = silent,
-    *,
-    uncertainty: Path | None = None,
-    opener: Callable[[Path], Data] = read,
-) -> tuple[int, list[str]]:
-    """Run a stage on an image, or on each under a folder, keeping the names. Gives the count and the failures."""
-    single = not source.is_dir() or source.suffix == ".zarr"
-    if not single and output.resolve() == source.resolve():
-        raise InputError(f"{output} would overwrite the inputs. Choose another folder.")
-    inside = [
-        folder.resolve()
-        for folder in (output, uncertainty)
-        if folder and not source.resolve().is_relative_to(folder.resolve())
-    ]
-    files = (
-        [source]
-        if single
-        else [f for f in files_under(source, IMAGES) if not any(map(f.resolve().is_relative_to, inside))]
-    )
-    if not files:
-        raise InputError(f"{source}: The folder holds no images.")
-    failures, named = (
-        [],
-        single and output.suffix.lower() in (*TIFFS, *PICTURES, ".zarr", ".roi", ".zip") and not output.is_dir(),
-    )
-    for done, file in enumerate(files):
-        name = Path(file.name) if single else file.relative_to(source)
-        try:
-            with naming(file):
-                data = opener(file)
-                result = stage.run(data, settings, part(progress, done, len(files)))
-            result.attrs["source_paths"] = list(map(str, files))
-            # A DICOM file's own name may give the patient away.
-            name = name.with_name(data.attrs["inputs"][0]) if is_dicom(file) else name
-            # JPEG would blur a mask's edge, and scanners' own formats are only read.
-            kept = name.suffix.lower() in (
-                *TIFFS,
-                ".zarr",
-                ".png",
-                ".bmp",
-                *(() if result.name == "mask" else PICTURES),
-            )
-            name = name if kept else name.with_suffix(".tif")
-            save(result, output if named else output / name)
-            if uncertainty:
-                save(uncertainty_of(result), uncertainty / name.with_suffix(".tif"))
-        except InputError as error:
-            if single:
-                raise
-            failures.append(explain(error))
-    return len(files) - len(failures), failures
-
-
 def overlap_of_folders(first: Path, second: Path, settings: Overlap = Overlap(), progress: Progress = silent) -> Report:
     """IoU and Dice of each pair of masks or ROIs of the same name, and their means."""
     table, attrs = _each_pair([first, second], progress, lambda a, b: overlap(a, settings, second=b).values)
     values = {"pairs": len(table), "undefined": int(table["iou"].isna().sum())}
-    return Report("IoU", table[["iou", "dice"]].astype(float).mean().to_dict() | values, table, attrs=attrs)
+    return Report(
+        "IoU",
+        table[["iou", "dice"]].astype(float).mean().to_dict() | values,
+        table,
+        attrs=attrs | _step("iou", settings),
+    )
 
 
 def quality_of_folders(
@@ -119,17 +66,26 @@ def quality_of_folders(
             p = values.get(f"{name}_t_test_p")
             axes.set(ylabel=label, title="" if p is None else f"p = {p:.2g}", xmargin=0.3)
 
-    return Report("Image quality", values, table, draw, attrs=attrs)
+    return Report("Image quality", values, table, draw, attrs=attrs | _step("quality", Comparison()))
+
+
+def _step(stage: str, settings: Settings) -> dict[str, Any]:
+    return {"history": [{"stage": stage, "settings": settings.model_dump(mode="json")}]}
 
 
 def _each_pair(folders: list[Path], progress: Progress, measure: Callable[..., dict]) -> tuple[pd.DataFrame, dict]:
-    groups, rows = paired_files(folders, (*IMAGES, ".roi", ".zip")), []
+    folders = list(map(Path, folders))
+    groups = paired_files(folders, (*IMAGES, ".roi", ".zip"))
+    private = any_private(groups)
+    rows = []
     for done, (name, files) in enumerate(groups.items()):
         progress(done / len(groups))
         with naming(files[0]):
-            rows.append({"name": name} | measure(*map(read, files)))
+            rows.append({"name": pseudonyms_along(name) if private else name} | measure(*map(read, files)))
     attrs = {
-        "inputs": [f.name for f in folders],
-        "source_paths": [str(f) for files in groups.values() for f in files],
+        "inputs": [pseudonym(folder.resolve().name) if private else folder.name for folder in folders],
+        "source_paths": [str(file.resolve()) for files in groups.values() for file in files],
+        "source_folders": [str(folder.resolve()) for folder in folders],
+        "pseudonyms": {pseudonyms_along(name): name for name in groups if private},
     }
     return pd.DataFrame(rows), attrs

@@ -3,6 +3,7 @@
 import hashlib
 import random
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,15 +15,21 @@ from natsort import natsorted
 from pydantic import BaseModel, ConfigDict
 
 from ..data.errors import InputError, damage_explained, naming
+from ..data.imaged_region import imaged_part
 from ..data.report import Report
 from ..data.stack import Grid, check_shape
 from ..data.stage import Progress, silent
-from ..io.atomic import atomic
-from ..io.files import read, save
-from ..io.listing import IMAGES, files_under
+from ..imaging.grey import as_shown
+from ..io.atomic import atomic, require_writable
+from ..io.files import read
+from ..io.listing import IMAGES, files_under, stem_of
+from ..io.overwriting import Job, check_replaceable
+from ..io.pseudonyms import is_private, pseudonym
+from ..io.saving import save_as_result_of
 from ..periodontal.overlap import overlap
 from ..periodontal.overlay import draw_overlay
 from ..periodontal.thickness import measure_gingiva
+from .study_names import StudyNames
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -84,25 +91,29 @@ class GingivaStudy:
         self.images = [name.as_posix() for name in names if RECORDS not in name.parts]
         if not self.images:
             raise InputError(f"{folder}: The folder holds no images.")
+        known = set(self.images)
+        self._cases = [_case(image, known) for image in self.images]
+        derived = [label for case in self._cases for label in (case.specimen, case.method)]
+        self.names = StudyNames(self.images, derived, any(is_private(self.folder / image) for image in self.images))
 
     def cases(self, examiner: str, replicate: int, blinded: bool) -> list[Case]:
         """A specimen's images together; or blinded, in an order that each examiner and replicate keeps."""
-        known = set(self.images)
-        cases = natsorted((_case(image, known) for image in self.images), key=lambda c: (c.specimen, c.method != DENSE))
+        cases = natsorted(self._cases, key=lambda case: (case.specimen, case.method != DENSE))
+        cases = [Case(c.image, self.names.specimen(c.specimen), self.names.method(c.method)) for c in cases]
         if blinded:
             random.Random(f"{examiner.casefold()}/{replicate}").shuffle(cases)
         return cases
 
     def load(self, image: str, examiner: str, replicate: int, restored: bool) -> Record | None:
         path = self._path(image, examiner, replicate, restored)
-        return _read(path) if path.exists() else None
+        return self._read(path) if path.exists() else None
 
     def store(self, record: Record) -> None:
         with atomic(self._path(record.image, record.examiner, record.replicate, record.restored)) as scratch:
-            scratch.write_text(record.model_dump_json(), encoding="utf-8")
+            scratch.write_text(self._named(record, self.names.image(record.image)).model_dump_json(), encoding="utf-8")
 
     def records(self) -> list[Record]:
-        found = [_read(path) for path in (self.folder / RECORDS).glob("[!.]*.json")]
+        found = [self._read(path) for path in (self.folder / RECORDS).glob("[!.]*.json")]
         return natsorted(found, key=lambda r: (r.specimen, r.examiner, r.replicate, r.method != DENSE, r.method))
 
     def results(self, reference: str = DENSE, progress: Progress = silent) -> Report:
@@ -110,12 +121,12 @@ class GingivaStudy:
         records, rows, figures = [record for record in self.records() if record.edges], [], []
         if not records:
             raise InputError(f"{self.folder}: No image has been outlined yet.")
+        reference = self.names.method(reference)
         references = {(r.specimen, r.examiner.casefold(), r.replicate): r for r in records if r.method == reference}
         for done, record in enumerate(records):
             progress(done / len(records))
-            row = record.model_dump(
-                include={"image", "specimen", "method", "examiner", "replicate", "restored", "outline"}
-            )
+            labels = {"specimen", "method", "examiner", "replicate", "restored", "outline"}
+            row: dict[str, Any] = {"image": self.names.image(record.image)} | record.model_dump(include=labels)
             row |= dict(zip(("pixel_z_mm", "pixel_x_mm"), record.grid.step)) if record.grid.unit == "mm" else {}
             row |= measure_gingiva(record.mask(), record.landmarks, record.distance_mm).values
             dense = references.get((record.specimen, record.examiner.casefold(), record.replicate))
@@ -128,7 +139,9 @@ class GingivaStudy:
         means = table.groupby("method", sort=False)[[name for name in ("thickness_mm", "iou") if name in table]].mean()
         values = {"outlines": len(table)} | {f"mean {n} of {m}": v for (m, n), v in means.stack().dropna().items()}
         attrs = {
-            "inputs": [self.folder.name],
+            "inputs": [pseudonym(self.folder.name) if self.names.private else self.folder.name],
+            "source_folders": [str(self.folder)],
+            "pseudonyms": self.names.key(),
             "source_paths": [str(self.folder / image) for image in self.images],
         }
         return Report(
@@ -140,32 +153,60 @@ class GingivaStudy:
             attrs=attrs,
         )
 
-    def export(self, reference: str = DENSE, progress: Progress = silent) -> Report:
-        """Write the table, the page with the overlay figures, and the masks, into the study's own folder."""
+    def export(self, reference: str = DENSE, progress: Progress = silent, *, overwrite: bool = False) -> Report:
+        """Write the table, the page with the overlay figures, and the masks, into the study's own folder.
+
+        Files that were edited since the last export are replaced only with `overwrite`.
+        """
+        results_job = Job("save", (self.folder,), (self.folder.name,), in_own_folder=True)
+        masks_job = Job("save", (self.folder,), (), in_own_folder=True)
+        results = [self.folder / RECORDS / name for name in ("results.csv", "results.html")]
+        masks = self._mask_files()
+        for path in results:
+            check_replaceable(path, results_job, overwrite)
+        for path in masks:
+            check_replaceable(path, masks_job, overwrite)
+        require_writable(self.folder / RECORDS)
         report = self.results(reference, progress)
-        for name in ("results.csv", "results.html"):
-            save(report, self.folder / RECORDS / name)
-        for record in self.records():
-            who = re.sub(r"[^\w-]+", "_", f"{record.examiner}-{record.replicate}{'-restored' * record.restored}")
-            if record.edges and record.image in self.images:
-                save(
-                    record.mask(),
-                    self.folder / RECORDS / "masks" / who / Path(record.image).with_suffix(".tif"),
-                )
+        for path in results:
+            save_as_result_of(results_job, report, path, overwrite)
+        for path, record in masks.items():
+            save_as_result_of(masks_job, record.mask(), path, overwrite)
         return report
+
+    def _mask_files(self) -> dict[Path, Record]:
+        """Each outline's file. Names that would be the same, as those of t.jpg and t.tif, get a number."""
+        files: dict[Path, Record] = {}
+        taken: Counter[str] = Counter()
+        for record in sorted(self.records(), key=lambda record: (record.image, record.examiner)):
+            if record.edges and record.image in self.images:
+                who = re.sub(r"[^\w-]+", "_", f"{record.examiner}-{record.replicate}{'-restored' * record.restored}")
+                image = Path(who, self.names.image(record.image))
+                name = image.with_name(image.stem if image.suffix.lower() in IMAGES else stem_of(image)).as_posix()
+                taken[name.casefold()] += 1
+                number = f" ({count})" if (count := taken[name.casefold()]) > 1 else ""
+                files[self.folder / RECORDS / "masks" / f"{name}{number}.tif"] = record
+        return files
+
+    def _read(self, path: Path) -> Record:
+        with naming(path), damage_explained():
+            record = Record.model_validate_json(path.read_bytes())
+        return self._named(record, self.names.file_of(record.image))
+
+    def _named(self, record: Record, image: str) -> Record:
+        names = {"specimen": self.names.specimen(record.specimen), "method": self.names.method(record.method)}
+        return record.model_copy(update=names | {"image": image})
 
     def _figure(self, dense: Record, record: Record, iou: float) -> Report:
         title = f"{record.specimen}, {record.method}: IoU {iou:.3f} ({record.examiner}, replicate {record.replicate})"
 
         def draw(figure: "Figure") -> None:
-            backdrop: Any = abs(np.asarray(read(self.folder / dense.image))) if dense.image in self.images else None
+            overlay = overlap(dense.mask(), second=record.mask()).overlays["overlap"]
+            backdrop = None
+            if dense.image in self.images:
+                overlay, backdrop = _within_image(overlay, read(self.folder / dense.image))
             axes = figure.subplots()
-            draw_overlay(
-                axes,
-                overlap(dense.mask(), second=record.mask()).overlays["overlap"],
-                backdrop,
-                (dense.method, record.method),
-            )
+            draw_overlay(axes, overlay, backdrop, (dense.method, record.method))
             axes.set_title(title, fontsize="medium")
 
         return Report(title, {}, draw=draw)
@@ -175,17 +216,20 @@ class GingivaStudy:
         return self.folder / RECORDS / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.json"
 
 
-def _read(path: Path) -> Record:
-    with naming(path), damage_explained():
-        return Record.model_validate_json(path.read_bytes())
+def _within_image(overlay: xr.DataArray, screen: Any) -> tuple[xr.DataArray, np.ndarray | None]:
+    """The overlay and the image under it, without the captions around them."""
+    if screen.shape != overlay.shape:
+        return overlay, None
+    image = imaged_part(screen)
+    return overlay.isel({dim: np.isin(screen[dim], image[dim]) for dim in ("z", "x")}), np.asarray(as_shown(image))
 
 
 def _case(image: str, known: set[str]) -> Case:
     """A 128, 64 or 16 in the path is the method if the same path with another of them exists; else the subfolder is."""
-    stem = str(Path(image).with_suffix("").as_posix())
+    stem = Path(image).with_name(stem_of(Path(image))).as_posix()
     for match in CHANNELS.finditer(stem):
         before, after = image[: match.start()], image[match.end() :]
         if f"{before}{DENSE}{after}" in known and any(f"{before}{count}{after}" in known for count in (64, 16)):
-            specimen = re.sub(r"^[\W_]*(ch\w*)?[\W_]+|[\W_]+(ch\w*)?$", "", before + stem[match.end() :])
+            specimen = re.sub(r"^[\W_]*(ch|channels?)?[\W_]+|[\W_]+(ch|channels?)?$", "", before + stem[match.end() :])
             return Case(image, specimen or "specimen", match[0])
     return Case(image, Path(stem).name, Path(image).parent.name or DENSE)

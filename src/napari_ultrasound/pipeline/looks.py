@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..imaging.bmode import DECIBELS
+from ..imaging.quantities import DECIBELS
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,15 @@ import xarray as xr
 
 from ..data.errors import InputError, explain
 from ..data.stage import Progress, part, silent
+from ..io.dicom_header import may_be_cine
 from ..io.files import RECORDINGS, read_all
-from ..io.listing import PICTURES, TIFFS, files_in
+from ..io.listing import PICTURES, TIFFS, files_in, is_dicom
 from ..ulm.motion import resting_image
+from .admission import admit
 from .block import UlmRecipe, load_block, open_recording, run_block, to_images
+from .cluster import on_cluster
+from .study_folder import StudyFolder
 from .totals import Totals
-
-CACHE = ".blocks"
 
 
 @dataclass
@@ -29,6 +31,10 @@ class Study:
     tracks: int
     #: A sentence for each block that was left out, which names it.
     failures: list[str]
+    #: The file that each pseudonym in the results stands for. This is not saved.
+    pseudonyms: dict[str, str]
+    #: Sentences on what was done to blocks that the user might not expect.
+    notes: list[str]
 
 
 def run_ulm(
@@ -40,6 +46,8 @@ def run_ulm(
     array: str | None = None,
     scheduler: str | None = None,
     on_map: Callable[[xr.DataArray], None] | None = None,
+    overwrite: bool = False,
+    recipe_file: str | Path | None = None,
 ) -> Study:
     """Run the ULM chain over files, or a folder of them, and write tables, maps and a report.
 
@@ -52,34 +60,47 @@ def run_ulm(
         The address of a Dask scheduler. Its workers must see the same paths. Without it, no port is opened.
     on_map
         Called with the density map so far, after each block.
+    overwrite
+        Replace files of the results' names even if they are not this study's own earlier results.
+    recipe_file
+        The file that the recipe was read from, which is then never replaced.
     """
     given = [Path(path).resolve() for path in ([inputs] if isinstance(inputs, str | Path) else inputs)]
-    paths, folder, recipe = find_blocks(given), Path(folder).resolve(), recipe or UlmRecipe()
-    if folder in given or any(path.suffix == ".zarr" and folder.is_relative_to(path) for path in paths):
-        raise InputError(f"{folder} is an input. Choose another folder for the results.")
-    reference = _common_reference(paths, recipe, array)
-    work = partial(_attempt, recipe=recipe, cache=folder / CACHE, array=array, reference=reference)
-    running = partial(_scaled, progress, 0, 0.9)
-    outcomes = _on_cluster(work, paths, scheduler, running) if scheduler else _here(work, paths, running)
-    done: list[Path | str] = []
-    with closing(outcomes):
-        preview: Any = None
+    paths = find_blocks(given)
+    recipe = recipe or UlmRecipe()
+    output = StudyFolder(Path(folder).resolve(), given, paths, (Path(recipe_file),) if recipe_file else ())
+    align = len(paths) > 1 and recipe.changes("motion").get("motion") != "off"
+    with output.claimed(overwrite):
+        reference = _common_reference(paths, recipe, array) if align else None
+        work = partial(_attempt, recipe=recipe, cache=output.cache, array=array, reference=reference)
+        running = partial(_scaled, progress, 0, 0.9)
+        outcomes = on_cluster(work, paths, scheduler, running) if scheduler else _here(work, paths, running)
+        done = _collected(outcomes, recipe, on_map)
+        if not any(isinstance(outcome, Path) for outcome in done):
+            raise InputError("\n".join(map(str, done)))
+        totals = Totals(recipe, admit(paths, done, align), output)
+        totals.write(overwrite, partial(_scaled, progress, 0.9, 1))
+        for stale in set(output.cache.glob("*.npz")) - set(done):
+            stale.unlink()
+    merged = len(paths) - len(totals.failures)
+    return Study(
+        output.path, merged, totals.localizations, totals.tracks, totals.failures, totals.pseudonyms, totals.notes
+    )
 
+
+def _collected(
+    outcomes: Generator[Path | str], recipe: UlmRecipe, on_map: Callable[[xr.DataArray], None] | None
+) -> list[Path | str]:
+    done = []
+    preview: Any = None
+    with closing(outcomes):
         for outcome in outcomes:
             done.append(outcome)
             if on_map and isinstance(outcome, Path):
                 density = recipe.run("map", load_block(outcome).corrected)
                 same_grid = preview is not None and preview.shape == density.shape
                 on_map(preview := density.copy(data=density.values + preview.values) if same_grid else density)
-    if not any(isinstance(outcome, Path) for outcome in done):
-        with suppress(OSError):
-            folder.rmdir()
-        raise InputError("\n".join(map(str, done)))
-    totals = Totals(recipe, paths, done)
-    totals.write(folder, partial(_scaled, progress, 0.9, 1))
-    for stale in set((folder / CACHE).glob("*.npz")) - set(done):
-        stale.unlink()
-    return Study(folder, len(paths) - len(totals.failures), totals.localizations, totals.tracks, totals.failures)
+    return done
 
 
 def find_blocks(inputs: list[Path]) -> list[Path]:
@@ -88,8 +109,10 @@ def find_blocks(inputs: list[Path]) -> list[Path]:
     for path in inputs:
         found = files_in(path, RECORDINGS) if path.is_dir() and path.suffix.lower() != ".zarr" else []
         found = [p for p in found if not p.name.endswith("_sequence.mat") and not p.name.startswith("metadata")]
+        # Stills and reports lie among a scanner's cines. A folder of nothing but stills is one series.
+        found = [p for p in found if not is_dicom(p) or may_be_cine(p)]
         only_pictures = all(p.suffix.lower() in TIFFS + PICTURES for p in found)
-        if found and (only_pictures or all(p.suffix.lower() == ".dcm" for p in found)) and _are_frames(found):
+        if only_pictures and _are_frames(found):
             found = []
         paths += [p.resolve() for p in found if only_pictures or p.suffix.lower() not in PICTURES] or [path]
     if not paths:
@@ -111,12 +134,11 @@ def _scaled(progress: Progress, start: float, end: float, fraction: float) -> No
 
 def _common_reference(paths: list[Path], recipe: UlmRecipe, array: str | None) -> np.ndarray | None:
     """The resting frame of the first good block, to which all blocks are aligned."""
-    if len(paths) > 1 and recipe.changes("motion").get("motion") != "off":
-        for path in paths:
-            with suppress(InputError):
-                data = open_recording(path, recipe, array)
-                step = max(data.sizes.get("time", 1) // 48, 1)
-                return resting_image(to_images(data.isel(time=slice(None, None, step), missing_dims="ignore"), recipe))
+    for path in paths:
+        with suppress(InputError):
+            data = open_recording(path, recipe, array)
+            step = max(data.sizes.get("time", 1) // 48, 1)
+            return resting_image(to_images(data.isel(time=slice(None, None, step), missing_dims="ignore"), recipe))
     return None
 
 
@@ -133,25 +155,3 @@ def _here(work: Callable[..., Path | str], paths: list[Path], progress: Progress
     for index, path in enumerate(paths):
         progress(index / len(paths))
         yield work(path, part(progress, index, len(paths)))
-
-
-def _on_cluster(
-    work: Callable[..., Path | str], paths: list[Path], address: str, progress: Progress
-) -> Generator[Path | str]:
-    from distributed import Client, KilledWorker
-
-    try:
-        client = Client(address, timeout=20, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}.") from error
-    with client:
-        for index, (path, future) in enumerate(zip(paths, client.map(work, paths, pure=False))):
-            while True:
-                progress(index / len(paths))
-                try:
-                    yield future.result(timeout=0.3)
-                except TimeoutError:
-                    continue
-                except KilledWorker:
-                    yield f"{path}: Every worker that tried it died, perhaps for lack of memory."
-                break

@@ -6,87 +6,87 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.acquisition import acquisition_of
 from ..data.report import Report
-from ..data.stack import frame_rate_of, grid_of
-from ..data.stage import Progress, history_of, last_step, part
-from ..data.table import position_columns, positions, with_attrs
+from ..data.stack import frame_rate_of
+from ..data.stage import Progress, history_of, part
+from ..data.table import positions, with_attrs
 from ..io import tiff
 from ..io.atomic import staged
 from ..io.csv_writer import write_csv
-from ..io.dicom import is_dicom
-from ..io.localizations import recipe_beside
-from ..io.metadata import write_recipe
+from ..io.metadata import write_recipe, write_recipe_beside
+from ..io.pseudonyms import is_private, pseudonym_of, without_names
 from ..io.reports import write_page
+from ..ulm.clock import TIME_COLUMNS
 from ..ulm.density import Density, accumulate, as_map, map_grid
 from ..ulm.flow import QUANTITIES, FlowMap, FlowSums
 from ..ulm.motion import Trace
 from ..ulm.quality import Filling, Halves
-from .block import Block, UlmRecipe, load_block
+from .admission import Entry, keep_raw_positions
+from .block import Block, UlmRecipe
 from .figures import figure
-
-#: Written only by some studies, so an earlier run's copies must not stay behind.
-OPTIONAL = ("detections.csv", "detections.recipe.yaml", "density-summed.ome.tif")
+from .study_folder import RECIPE, REPORT, StudyFolder
 
 
 class Totals:
-    def __init__(self, recipe: UlmRecipe, paths: list[Path], outcomes: list[Path | str]) -> None:
-        self.paths, self.outcomes = paths, outcomes
-        self.first = load_block(next(outcome for outcome in outcomes if isinstance(outcome, Path)))
+    def __init__(self, recipe: UlmRecipe, entries: list[Entry], folder: StudyFolder) -> None:
+        self.entries = entries
+        self.folder = folder
+        self.merged = [entry for entry in entries if entry.results]
+        self.first = self.merged[0].load()
         self.settings = Density(**recipe.settings["map"].model_dump())
-        self.grid = map_grid(self.first.localizations, self.settings)
+        self.grid = map_grid(self.first.localizations.head(0), self.settings)
         self.density = np.zeros(self.grid.shape, np.float32)
         self.modes: dict[str, np.ndarray] = {}
         self.flow, self.halves, self.filling = FlowSums(self.grid), Halves(self.grid), Filling(self.grid)
         self.frames = self.localizations = self.tracks = 0
+        self.largest_motion = 0.0
         self.rows: list[dict[str, Any]] = []
         self.traces: list[np.ndarray] = []
-        self.failures: list[str] = []
+        self.failures = [entry.left_out for entry in entries if entry.left_out]
+        self.notes: list[str] = []
+        # Whatever lies among DICOM files is likely to be named as they are.
+        self.private = any(is_private(entry.path) for entry in entries)
+        self.pseudonyms = {pseudonym_of(entry.path): entry.path.name for entry in entries if self.private}
 
-    def write(self, folder: Path, progress: Progress) -> None:
-        blocks = (load_block(outcome) for outcome in self.outcomes if isinstance(outcome, Path))
-        moved, altered = np.any([(_was_moved(b), len(b.detections) != len(b.localizations)) for b in blocks], axis=0)
-        names = [
-            "localizations",
-            "tracks",
-            *["detections"] * bool(moved or altered or "mode" in self.first.detections),
-        ]
-        with staged(folder, self.paths) as scratch:
-            for index, (path, outcome) in enumerate(zip(self.paths, self.outcomes)):
-                progress(index / len(self.paths) / 2)
-                block = self._admit(path, outcome)
-                if block is not None:
-                    self._add(block, index, moved)
-                    for name in names:
-                        write_csv(getattr(block, name), scratch / f"{name}.csv", append=True)
+    def write(self, overwrite: bool, progress: Progress) -> None:
+        names, extra_columns = self._layout()
+        columns: dict[str, list[str]] = {}
+        with staged(self.folder.path) as scratch:
+            for index, entry in enumerate(self.entries):
+                progress(index / len(self.entries) / 2)
+                self.rows.append({"file": pseudonym_of(entry.path) if self.private else entry.path.name})
+                if entry.left_out:
+                    self.rows[-1]["left_out"] = without_names(entry.left_out, entry.path, self.private)
+                    continue
+                block = entry.load()
+                _complete(block, extra_columns)
+                self._add(block, index, entry)
+                for name in names:
+                    table = getattr(block, name)
+                    write_csv(table[columns.setdefault(name, list(table))], scratch / f"{name}.csv", append=True)
             for name in names:
-                write_recipe(self._described(getattr(self.first, name)), recipe_beside(scratch / f"{name}.csv"))
+                write_recipe_beside(self._described(getattr(self.first, name)), scratch / f"{name}.csv")
             self._write_maps_and_report(scratch, part(progress, 1, 2))
-            written = {path.name for path in scratch.iterdir()}
-        for name in set(OPTIONAL) - written:
-            (folder / name).unlink(missing_ok=True)
+            # The user may have put a file there during a long run.
+            self.folder.check(overwrite)
+            outdated = self.folder.outdated({path.name for path in scratch.iterdir()})
+        for path in outdated:
+            path.unlink()
 
-    def _admit(self, path: Path, outcome: Path | str) -> Block | None:
-        # A DICOM file's or folder's own name may give the patient away.
-        private = path.suffix.lower() == ".dcm" or is_dicom(path) or (path.is_dir() and path.suffix != ".zarr")
-        if isinstance(outcome, Path):
-            block = load_block(outcome)
-            ours, theirs = self.first.detections, block.detections
-            facts = [(frame_rate_of(t), acquisition_of(t).frequency_mhz, list(t.columns)) for t in (ours, theirs)]
-            if grid_of(theirs).matches(grid_of(ours)) and facts[0] == facts[1]:
-                self.rows.append({"file": theirs.attrs["inputs"][0] if private else path.name})
-                return block
-            outcome = f"{path}: Its grid, frame rate, frequency or pulses differ from the first block's."
-        self.failures.append(outcome)
-        name = f"block {len(self.rows)}" if private else path.name
-        self.rows.append({"file": name, "left_out": outcome.replace(f"{path}: ", "").replace(str(path), name)})
-        return None
+    def _layout(self) -> tuple[list[str], set[str]]:
+        """The tables to write, and the columns that some block's localizations have and so all must."""
+        columns: set[str] = set()
+        altered = "mode" in self.first.detections
+        for entry in self.merged:
+            block = entry.load()
+            columns |= set(block.localizations)
+            altered |= len(block.detections) != len(block.localizations)
+        altered |= f"z_raw_{self.grid.unit}" in columns
+        return ["localizations", "tracks", *["detections"] * altered], columns
 
-    def _add(self, block: Block, index: int, moved: bool) -> None:
+    def _add(self, block: Block, index: int, entry: Entry) -> None:
         """Renumber the block's frames and tracks to follow on, and add it to the sums."""
         table, frames = block.localizations, block.detections.attrs["frames"]
-        if moved and not _was_moved(block):
-            table[[name.replace("_", "_raw_") for name in position_columns(table)]] = positions(table)
         for one in vars(block).values():
             one["frame"] += self.frames
             one["block"] = index
@@ -99,7 +99,8 @@ class Totals:
         self.halves.add(block.tracks)
         self.filling.add(block.corrected)
         if trace := block.corrected.attrs.get("motion"):
-            self.traces.append(np.column_stack([trace.frames + self.frames, trace.shifts, trace.correlation]))
+            shifts = trace.shifts + entry.shift
+            self.traces.append(np.column_stack([trace.frames + self.frames, shifts, trace.correlation]))
         self.rows[-1] |= {
             "first_frame": self.frames,
             "frames": frames,
@@ -108,14 +109,35 @@ class Totals:
         }
         for step in history_of(block.tracks):
             self.rows[-1] |= step.get("found", {})
+        self._note_alignment(entry)
+        if repeats := self.rows[-1].get("repeated_frames"):
+            self.notes.append(f"{entry.path.name}: {repeats} frames repeat the one before, and were counted once.")
         self.frames, self.tracks = self.frames + frames, self.tracks + tracks
         self.localizations += len(table)
 
+    def _note_alignment(self, entry: Entry) -> None:
+        row, unit = self.rows[-1], self.grid.unit
+        distance = float(np.linalg.norm(entry.shift))
+        row.pop("reference", None)
+        if entry.alignment:
+            row["aligned"] = entry.alignment
+        if distance:
+            row[f"shift_{unit}"] = entry.shift.round(4).tolist()
+            row[f"largest_{unit}"] = round(row.get(f"largest_{unit}", 0) + distance, 4)
+            row["correction"] = "rigid" if row["correction"].startswith("none") else row["correction"]
+            self.notes.append(f"{entry.path.name}: It was moved by {distance:.2f} {unit}, to where its vessels match.")
+        self.largest_motion = max(self.largest_motion, row.get(f"largest_{unit}", 0))
+
     def _described(self, table: pd.DataFrame, *steps: tuple[str, Any]) -> pd.DataFrame:
         """An empty table with the whole study's attrs."""
-        added = [{"stage": name, "settings": settings.model_dump(mode="json")} for name, settings in steps]
-        attrs = {"frames": self.frames, "inputs": [row["file"] for row in self.rows]}
-        return with_attrs(table.head(0), table.attrs | attrs | {"history": history_of(table) + added})
+        largest = {f"largest_{self.grid.unit}": self.largest_motion}
+        history = [
+            step | {"found": step["found"] | largest} if step["stage"] == "motion" and self.largest_motion else step
+            for step in history_of(table)
+        ]
+        history += [{"stage": name, "settings": settings.model_dump(mode="json")} for name, settings in steps]
+        attrs = {"frames": self.frames, "inputs": [row["file"] for row in self.rows], "stamp": self.folder.job.stamp}
+        return with_attrs(table.head(0), table.attrs | attrs | {"history": history})
 
     def _write_maps_and_report(self, folder: Path, progress: Progress) -> None:
         def density(composite: str) -> Any:
@@ -147,9 +169,17 @@ class Totals:
             reports.append(
                 Report("Motion", {}, draw=Trace(trace[:, 0], trace[:, 1:3], trace[:, 3], self.grid.unit).draw)
             )
-        write_page([*reports, Report("Blocks", {}, pd.DataFrame(self.rows))], folder / "report.html", progress)
-        write_recipe(with_attrs(described, described.attrs | {"blocks": self.rows}), folder / "recipe.yaml")
+        write_page([*reports, Report("Blocks", {}, pd.DataFrame(self.rows))], folder / REPORT, progress)
+        digests = self.folder.input_digests([entry.path for entry in self.merged])
+        facts = {"blocks": self.rows, "input_digests": digests}
+        write_recipe(with_attrs(described, described.attrs | facts), folder / RECIPE)
 
 
-def _was_moved(block: Block) -> bool:
-    return (last_step(block.corrected, "motion") or {}).get("found", {}).get("correction", "none").endswith("rigid")
+def _complete(block: Block, columns: set[str]) -> None:
+    """Give a block that needed no correction, or has even frame times, the columns that other blocks have."""
+    if any("_raw_" in name for name in columns):
+        keep_raw_positions(block.localizations)
+    for name in columns.intersection(TIME_COLUMNS):
+        for table in vars(block).values():
+            if name not in table:
+                table[name] = table["frame"] / (frame_rate_of(table) or 1)

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import xarray as xr
@@ -10,6 +11,7 @@ from napari import Viewer
 
 from ..data.stage import history_of
 from ..io.files import read
+from ..io.pseudonyms import key_lines
 from ..pipeline.block import UlmRecipe
 from ..pipeline.recipe import load_recipe, steps_of
 from ..pipeline.study import Study, run_ulm
@@ -43,9 +45,8 @@ class Batch(Task):
         def keep(density: xr.DataArray) -> None:
             self._latest = density
 
-        return lambda progress: run_ulm(
-            folder, output, recipe, progress, scheduler=scheduler, on_map=keep
-        ), self._finish
+        options: dict[str, Any] = {"overwrite": self.overwrite, "recipe_file": optional_path(self.recipe)}
+        return partial(run_ulm, folder, output, recipe, scheduler=scheduler, on_map=keep, **options), self._finish
 
     def tick(self) -> None:
         super().tick()
@@ -68,4 +69,5 @@ class Batch(Task):
     def _finish(self, study: Study) -> None:
         self._show(read(study.folder / "density.ome.tif"))
         counts = f"{study.blocks} blocks, {study.localizations:,} localizations, {study.tracks:,} tracks."
-        self.report_done(f"{counts} The report is {study.folder / 'report.html'}.", study.failures)
+        notes = [*study.notes, *key_lines(study.pseudonyms)]
+        self.report_done(f"{counts} The report is {study.folder / 'report.html'}.", study.failures, notes)

@@ -1,13 +1,15 @@
 """The Calibration widget: what was read, and boxes to supply or correct it."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from napari import Viewer
 from napari.layers import Layer
 
 from ..data.errors import InputError
-from ..data.stage import Settings
+from ..data.stage import Data, Settings
+from ..io.pseudonyms import PSEUDONYM, key_lines
 from ..pipeline.describe import describe, summarize
 from .display import family_of, put, relatives
 from .form import to_text
@@ -46,8 +48,15 @@ class Calibration(StageWidget):
             data = from_layer(self.input.layer)
             facts = describe(data)
             facts |= dict(zip(IMAGE_ONLY, facts["pixel_mm"] or ()))
-            self.say(summarize(data))
-        absent = IMAGE_ONLY if layer is not None and kind_of_layer(layer) == "channels" else CHANNEL_ONLY
+            self.say("\n".join([summarize(data), *key_lines(_pseudonyms(data))]))
+        kind = None if layer is None else kind_of_layer(layer)
+        absent: tuple[str, ...] = IMAGE_ONLY if kind == "channels" else CHANNEL_ONLY
+        absent += ("axes",) if kind in ("localizations", "tracks") else ()
         for editor in self.form:
             editor.value, editor.visible = "", editor.name not in absent
             self.form.hint(editor.name, to_text(facts.get(editor.name)) or "unknown")
+
+
+def _pseudonyms(data: Data) -> dict[str, str]:
+    pairs = zip(data.attrs.get("inputs", []), data.attrs.get("source_paths", []))
+    return {name: Path(path).name for name, path in pairs if PSEUDONYM.fullmatch(name) and name not in path}

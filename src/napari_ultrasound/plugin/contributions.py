@@ -8,7 +8,10 @@ from typing import Any
 from napari import current_viewer
 from napari.layers import Layer
 
-from ..io.files import claims, read_all, save
+from ..data.errors import InputError, OutputExists
+from ..io.files import claims, read_all
+from ..io.listing import stem_of
+from ..io.saving import save
 from ..simulate.samples import SAMPLES
 from .awaited import awaited
 from .from_layers import from_layer
@@ -25,7 +28,8 @@ def read_layers(path: str | Path | list[str]) -> list[LayerData]:
     for one in path if isinstance(path, list) else [path]:
         found = read_all(one)
         for key, data in found.items():
-            stem = Path(data.attrs["inputs"][0] if "history" not in data.attrs else one).stem
+            # A layer's name shows in screenshots, and napari suggests it as the name of a saved file.
+            stem = stem_of(Path(one)) if "history" in data.attrs else stem_of(Path(data.attrs["inputs"][0]))
             # A study's images have one name in each of 128/, 64/ and 16/.
             method = f" {folder}" if (folder := Path(one).parent.name) in ("128", "64", "16") else ""
             layers.append(to_layer(data, stem.removesuffix(".ome") + method + (f" {key}" if len(found) > 1 else "")))
@@ -33,7 +37,11 @@ def read_layers(path: str | Path | list[str]) -> list[LayerData]:
 
 
 def _write(kind: str, path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
-    save(from_layer(Layer.create(data, attributes, kind), current_viewer()), path)
+    try:
+        save(from_layer(Layer.create(data, attributes, kind), current_viewer()), path)
+    except OutputExists as error:
+        # napari does not tell a writer whether the user has agreed to replace the file.
+        raise InputError(f"{error.finding} Choose another name, or use the plugin's Save step.") from error
     return [path]
 
 

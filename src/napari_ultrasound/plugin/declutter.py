@@ -13,8 +13,10 @@ from napari.layers import Layer
 
 from ..data.blocks import load, series
 from ..data.errors import InputError
+from ..data.repeats import without_repeats
 from ..data.stack import with_values
 from ..data.stage import Progress, Settings
+from ..imaging.quantities import as_echoes
 from ..ulm.clutter import FEWEST_SVD_FRAMES, blocks_of, cutoff_of, spectrum_of
 from ..ulm.svd import Spectrum
 from .display import bring_forward, family_of, find, show
@@ -29,16 +31,18 @@ CUTOFFS = ("cutoff", "noise_cutoff")
 class Preview:
     """One block in the basis of its singular vectors, from which any cut-offs give a frame at once."""
 
-    def __init__(self, stack: xr.DataArray, spectrum: Spectrum, start: int, automatic: int) -> None:
+    def __init__(self, stack: xr.DataArray, spectrum: Spectrum, numbers: np.ndarray, automatic: int) -> None:
         self.template = (
             stack[(0,) * (stack.ndim - 2)].reset_coords(drop=True).assign_attrs(history=[{"stage": "declutter"}])
         )
-        self.spectrum, self.start, self.automatic = spectrum, start, automatic
+        #: The recording's number of each frame of the block.
+        self.numbers = numbers
+        self.spectrum, self.automatic = spectrum, automatic
         self.vectors = spectrum.vectors(0, len(spectrum.values))
 
     def frame(self, index: int, low: int, high: int) -> xr.DataArray:
         kept = self.vectors[:, low:high]
-        weights = kept[np.clip(index - self.start, 0, len(kept) - 1)] @ kept.conj().T
+        weights = kept[max(int(np.searchsorted(self.numbers, index, "right")) - 1, 0)] @ kept.conj().T
         return with_values(self.template, (weights @ self.spectrum.frames).reshape(self.template.shape))
 
 
@@ -76,8 +80,7 @@ class Declutter(StageWidget):
         stack, settings = from_layer(self.input.layer), self.form.settings(cutoff=None, noise_cutoff=None)
         if stack.sizes.get("time", 1) < FEWEST_SVD_FRAMES or "svd" not in settings.filter:
             raise InputError("Singular values need a recording, and an SVD filter.")
-        run = next(run for run in blocks_of(stack, settings) if run.stop > self._shown_frame())
-        return partial(_decompose, stack, run, settings), partial(self._plot, self.input.layer)
+        return partial(_decompose, stack, self._shown_frame(), settings), partial(self._plot, self.input.layer)
 
     def _plot(self, source: Layer, preview: Preview) -> None:
         if source is not self.input.value:
@@ -135,6 +138,9 @@ class Declutter(StageWidget):
         self.plot.paint(None)
 
 
-def _decompose(stack: xr.DataArray, run: slice, settings: Any, progress: Progress) -> Preview:
+def _decompose(stack: xr.DataArray, shown: int, settings: Any, progress: Progress) -> Preview:
+    """The block that holds the shown frame, just as the filter will take it."""
+    stack, numbers = without_repeats(as_echoes(stack))
+    run = [run for run in blocks_of(stack, settings) if numbers[run.start] <= shown][-1]
     spectrum = spectrum_of(load(next(series(stack))[1][run]), settings, progress)
-    return Preview(stack, spectrum, run.start, cutoff_of(spectrum, settings))
+    return Preview(stack, spectrum, numbers[run], cutoff_of(spectrum, settings))

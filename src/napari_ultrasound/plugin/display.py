@@ -54,7 +54,13 @@ def put(viewer: Viewer, data: Data, name: str, replacing: Layer | None = None) -
     with warnings.catch_warnings():
         # While one layer of a family is being recalibrated, the others' units disagree with it.
         warnings.filterwarnings("ignore", "Inconsistent units")
-        if isinstance(replacing, Image) and kind == "image" and replacing.ndim == values.ndim:
+        if (
+            isinstance(replacing, Image)
+            and kind == "image"
+            and replacing.ndim == values.ndim
+            and not replacing.rgb
+            and not replacing.multiscale
+        ):
             _update(replacing, values, options)
             return replacing
         if isinstance(replacing, Shapes) and kind == "shapes" and replacing.ndim == options["ndim"]:

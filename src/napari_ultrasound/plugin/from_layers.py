@@ -1,5 +1,6 @@
 """From layers back to our data, at full precision and where they now lie."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from napari import Viewer
 from napari.layers import Image, Labels, Layer, Points, Shapes, Tracks
 
 from ..data.errors import InputError
-from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack
+from ..data.imaged_region import region_on
+from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack, with_frame_times
 from ..data.stage import Data, kind_of
-from ..data.table import position_columns, positions, with_attrs
+from ..data.table import known_grid, position_columns, positions, unit_of, with_attrs
+from ..imaging.calibrate_table import retimed
 from ..io.tiff import to_grey
 from .layers import KEY, Decibels, kind_of_layer, origin_of
 from .shapes import outlines_of
@@ -83,16 +86,22 @@ def _stack_of(layer: Image | Labels, units_of: Layer) -> xr.DataArray:
     origin = origin_of(layer)
     rate = _frame_rate(layer) if "time" in origin.dims else None
     stack = make_stack(values, origin.dims, frame_rate_hz=rate)
+    if rate and origin.frame_times is not None and len(origin.frame_times) == stack.sizes["time"]:
+        stack = with_frame_times(stack, origin.frame_times / rate)
     stack = stack.assign_attrs(origin.attrs).rename(origin.name or stack.name)
     stack = stack.assign_coords({dim: names for dim, names in origin.labels.items() if len(names) == stack.sizes[dim]})
     if is_channel_data(stack):
         return stack
-    if layer.source.path and "source_paths" not in stack.attrs:
-        stack.attrs["source_paths"] = [layer.source.path]
+    if "source_paths" not in stack.attrs:
+        stack.attrs |= _source_attrs(layer)
     scale, offset, unit = placement(layer, units_of)
-    return stack.assign_coords(
-        Grid(shape=stack.shape[-2:], origin=tuple(offset), step=tuple(scale), unit=unit).coords()
-    )
+    grid = Grid(shape=stack.shape[-2:], origin=tuple(offset), step=tuple(scale), unit=unit)
+    return stack.assign_attrs(region_on(stack.attrs, origin.grid or grid, grid)).assign_coords(grid.coords())
+
+
+def _source_attrs(layer: Layer) -> dict[str, Any]:
+    """The file behind a layer that napari itself opened, so that no result takes its place."""
+    return {"source_paths": [str(Path(layer.source.path).resolve())]} if layer.source.path else {}
 
 
 def _frame_rate(layer: Layer) -> float | None:
@@ -103,14 +112,16 @@ def _frame_rate(layer: Layer) -> float | None:
 def _placed(table: pd.DataFrame, layer: Layer, attrs: dict[str, Any]) -> pd.DataFrame:
     """The table, moved and scaled as its layer has been."""
     table = with_attrs(table, attrs)
-    (scale, offset, unit), grid, rate = placement(layer), grid_of(table), _frame_rate(layer)
-    if np.allclose(scale, 1) and np.allclose(offset, 0) and (unit, rate) == (grid.unit, frame_rate_of(table)):
+    scale, offset, unit = placement(layer)
+    rate = _frame_rate(layer)
+    same_rate = np.isclose(rate or 0, frame_rate_of(table) or 0, rtol=1e-9, atol=0)
+    if np.allclose(scale, 1) and np.allclose(offset, 0) and unit == unit_of(table) and same_rate:
         return table
-    if kind_of(table) == "tracks" or unit != grid.unit:
-        raise InputError(f"'{layer.name}' was rescaled or moved. Calibrate the recording and repeat the steps instead.")
+    if kind_of(table) == "tracks" or unit != unit_of(table) or (rate is None and not same_rate):
+        raise InputError(f"'{layer.name}' was rescaled or moved. Reset its transform, and use Calibration instead.")
     table[position_columns(table)] = positions(table) * scale + offset
-    moved = {"origin": tuple(grid.origin * scale + offset), "step": tuple(grid.step * scale)}
-    return with_attrs(
-        table,
-        attrs | {"grid": Grid(**grid.model_dump() | moved).model_dump(mode="json"), "frame_rate_hz": rate},
-    )
+    if grid := known_grid(table):
+        moved = {"origin": tuple(grid.origin * scale + offset), "step": tuple(grid.step * scale)}
+        new = Grid(**grid.model_dump() | moved)
+        table = with_attrs(table, region_on(attrs, grid, new) | {"grid": new.model_dump(mode="json")})
+    return retimed(table, rate)

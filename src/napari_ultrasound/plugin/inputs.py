@@ -5,8 +5,8 @@ from collections.abc import Callable
 from napari.layers import Image, Labels, Layer, Shapes
 
 from ..data.stage import Stage
-from ..imaging.bmode import DECIBELS
 from ..imaging.pulses import MODES
+from ..imaging.quantities import DECIBELS
 from .display import ROLE
 from .layers import Decibels, kind_of_layer, made_by, origin_of
 

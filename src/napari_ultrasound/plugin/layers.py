@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from napari.layers import Image, Labels, Layer, Points, Shapes, Tracks
 
+from ..data.stack import Grid
 from ..data.stage import Kind
 from ..imaging.bmode import decibels
 
@@ -22,6 +23,10 @@ class Origin:
     dims: tuple[str, ...] = ()
     labels: dict[str, list] = field(default_factory=dict)
     tracks: pd.DataFrame | None = None
+    #: Where the image lay when the layer was made.
+    grid: Grid | None = None
+    #: When each frame was taken, counted in usual intervals, if they are uneven.
+    frame_times: np.ndarray | None = None
 
     def __deepcopy__(self, memo: Any) -> "Origin":
         return self

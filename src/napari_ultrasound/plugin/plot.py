@@ -11,7 +11,8 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QScrollArea
 
 from ..data.report import Report
-from ..io.files import save
+from ..io.pseudonyms import key_lines
+from ..io.saving import save
 from .parts import note
 from .task import Task
 
@@ -57,15 +58,16 @@ class ReportView(widgets.Container):
     def present(self, report: Report | None) -> None:
         self.report, self.visible = report, report is not None
         if report is not None:
-            self.values.value = "\n".join(report.lines())
+            self.values.value = "\n".join([*report.lines(), *key_lines(report.attrs.get("pseudonyms", {}))])
             self.plot.paint(report.draw)
 
-    def export(self, path: str | Path) -> None:
+    def export(self, path: str | Path, overwrite: bool = False) -> None:
         if self.report is not None:
-            save(self.report, path)
+            save(self.report, path, overwrite=overwrite)
             self._owner.say(f"Saved {Path(path).name}.")
 
     def _ask(self) -> None:
         formats = "Page (*.html);;Table (*.csv);;Picture (*.png);;Drawing (*.svg);;Values (*.json)"
+        # The dialog itself asks before it returns the name of a file that exists.
         if path := widgets.show_file_dialog("w", "Export", "report.html", formats):
-            self._owner.attempt(lambda: self.export(str(path)))
+            self._owner.act(lambda: self.export(str(path), Path(str(path)).exists() or self._owner.overwrite))

@@ -9,8 +9,9 @@ from napari import Viewer
 from napari.layers import Layer
 
 from ..data.stage import Settings
+from ..io.pseudonyms import key_lines
 from ..periodontal.restore import uncertainty_of
-from ..pipeline.folders import run_on_files
+from ..pipeline.each_image import Outcome, run_on_files
 from .display import family_of, show
 from .inputs import is_picture
 from .parts import chosen_path, folder_edit, optional_path, rows
@@ -40,8 +41,13 @@ class RUNet(StageWidget):
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
         if (folder := optional_path(self.folder)) is None:
             return super().prepare()
-        work = partial(run_on_files, self.stage, folder, chosen_path(self.output), self.settings())
-        return work, lambda outcome: self.report_done(f"Restored {outcome[0]} images.", outcome[1])
+        work = partial(
+            run_on_files, self.stage, folder, chosen_path(self.output), self.settings(), overwrite=self.overwrite
+        )
+        return work, self._finish_folder
+
+    def _finish_folder(self, outcome: Outcome) -> None:
+        self.report_done(f"Restored {outcome.done} images.", outcome.failures, key_lines(outcome.pseudonyms))
 
     def finish(self, source: Layer, settings: Settings, result: Any) -> None:
         # The restored image is outlined by itself, so it starts a family of its own.

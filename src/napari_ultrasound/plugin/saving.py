@@ -8,7 +8,8 @@ from magicgui import widgets
 from magicgui.types import FileDialogMode
 from napari import Viewer
 
-from ..io.files import save
+from ..data.errors import OutputExists
+from ..io.saving import save
 from .from_layers import from_layer
 from .layers import kind_of_layer
 from .parts import chosen_path, rows
@@ -38,4 +39,8 @@ class Save(Task):
             path = path.with_name(
                 path.name + (".zarr" if whole else ".ome.tif" if isinstance(data, xr.DataArray) else ".csv")
             )
-        return lambda progress: save(data, path), lambda _: self.say(f"Saved {path}.")
+        overwrite = self.overwrite
+        # Nothing tells whether a layer that was drawn or computed here is the one that the file was saved from.
+        if path.exists() and not overwrite and not data.attrs.get("source_paths"):
+            raise OutputExists(path, "it may hold other work than this layer's")
+        return lambda progress: save(data, path, overwrite=overwrite), lambda _: self.say(f"Saved {path}.")

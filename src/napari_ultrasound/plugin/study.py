@@ -16,9 +16,10 @@ from ..data.errors import InputError
 from ..data.stack import grid_of
 from ..data.stage import Progress, Settings
 from ..imaging.calibrate import Calibration, calibrate
+from ..io.atomic import require_writable
 from ..io.files import read
 from ..periodontal.restore import SHIPPED_CHANNELS, Restoration, restore
-from ..pipeline.gingiva_study import RECORDS, Case, GingivaStudy, Record
+from ..pipeline.gingiva_study import DENSE, RECORDS, Case, GingivaStudy, Record
 from .display import relatives, show
 from .form import Form
 from .gingiva import OutlineTask
@@ -73,6 +74,7 @@ class Study(OutlineTask):
         self._close_image()
         if self.study is None:
             study, self.sitting = GingivaStudy(chosen_path(self.folder)), self.form.settings()
+            require_writable(study.folder / RECORDS)
             self.study, self.cases = (
                 study,
                 study.cases(self.sitting.examiner, self.sitting.replicate, self.sitting.blinded),
@@ -111,7 +113,7 @@ class Study(OutlineTask):
             self.view.present(report)
             self.say(f"Saved results.csv, results.html and the masks in {study.folder / RECORDS}.")
 
-        self.start(lambda progress: study.export(progress=progress), finish)
+        self.start(partial(study.export, DENSE, overwrite=self.overwrite), finish)
 
     def shortcuts(self) -> dict[str, Callable[[], Any]]:
         return super().shortcuts() | {"N": partial(self.step, 1), "V": partial(self.step, -1)}

@@ -1,7 +1,7 @@
 """The base of every widget: work runs off the UI thread, with progress, cancel and plain errors."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from napari.qt.threading import create_worker
 from qtpy.QtCore import QCoreApplication, QTimer
 from qtpy.QtWidgets import QLabel, QPushButton
 
-from ..data.errors import InputError, explain
+from ..data.errors import InputError, OutputExists, explain
 from ..data.stage import Progress
 from .job import Job
 from .parts import note, row
@@ -33,6 +33,11 @@ class Task(widgets.Container):
         self.run_button = widgets.PushButton(text=action, tooltip=summary)
         self.cancel_button = widgets.PushButton(text="Cancel", enabled=False, tooltip="Stop, and keep what there was.")
         self.bar = widgets.ProgressBar(min=0, max=100, visible=False)
+        self.replace_button = widgets.PushButton(text="Replace", visible=False, tooltip="Run again, and overwrite it.")
+        #: True only while an action is repeated after the user has agreed to replace files.
+        self.overwrite = False
+        self._last_action: Callable[[], Any] = self.run
+        self.replace_button.clicked.connect(self._replace)
         self.run_button.clicked.connect(self.run)
         self.cancel_button.clicked.connect(self.cancel)
         self._timer = QTimer(self.native, interval=100)
@@ -44,7 +49,12 @@ class Task(widgets.Container):
         self.margins = (4, 4, 4, 4)
 
     def lay_out(self, *inputs: widgets.Widget, below: tuple[widgets.Widget, ...] = ()) -> None:
-        self.extend([self.summary, *inputs, row(self.run_button, self.cancel_button), self.bar, self.status, *below])
+        self.extend([self.summary, *inputs, row(self.run_button, self.cancel_button), self.bar, self.status])
+        self.extend([self.replace_button, *below])
+        # The user agrees to replace what the message names, and nothing that is chosen afterwards.
+        for chooser in inputs:
+            if hasattr(chooser, "changed"):
+                chooser.changed.connect(self.replace_button.hide)
         self.native.layout().addStretch()
         # Boxes line up across the forms of a widget, and paths keep the room that long button texts would take.
         for label in self.native.findChildren(QLabel):
@@ -68,7 +78,7 @@ class Task(widgets.Container):
 
     def run(self) -> None:
         if not self.busy:
-            self.attempt(lambda: self.start(*self.prepare()))
+            self.act(lambda: self.start(*self.prepare()))
 
     def attempt(self, action: Callable[[], Any]) -> None:
         try:
@@ -78,7 +88,7 @@ class Task(widgets.Container):
 
     def button(self, text: str, tooltip: str, action: Callable[[], Any]) -> widgets.PushButton:
         button = widgets.PushButton(text=text, tooltip=tooltip)
-        button.clicked.connect(lambda: self.attempt(action))
+        button.clicked.connect(lambda: self.act(action))
         return button
 
     def start(self, work: Work, finish: Callable[[Any], None]) -> None:
@@ -112,16 +122,33 @@ class Task(widgets.Container):
 
     def say(self, text: str, colour: str = "") -> None:
         self.status.value = text
+        self.replace_button.visible = False
         if (style := f"color: {colour}" if colour else "") != self.status.native.styleSheet():
             self.status.native.setStyleSheet(style)
 
-    def report_done(self, text: str, failures: list[str]) -> None:
-        self.say("\n".join([text, *(f"Left out: {failure}" for failure in failures)]), WARNING if failures else "")
+    def report_done(self, text: str, failures: list[str], notes: Sequence[str] = ()) -> None:
+        self.say(
+            "\n".join([text, *(f"Left out: {failure}" for failure in failures), *notes]), WARNING if failures else ""
+        )
 
     def fail(self, error: BaseException) -> None:
         if not isinstance(error, InputError):
             logging.getLogger(__name__).debug("Unexpected failure", exc_info=error)
-        self.say(explain(error), ERROR)
+        if isinstance(error, OutputExists):
+            self.say(f"{error.finding} Choose another name, or press Replace to overwrite such files.", ERROR)
+            self.replace_button.visible = True
+        else:
+            self.say(explain(error), ERROR)
+
+    def act(self, action: Callable[[], Any]) -> None:
+        """Attempt what the user asked for, and remember it in case they then agree to replace a file."""
+        self._last_action = action
+        self.attempt(action)
+
+    def _replace(self) -> None:
+        self.overwrite = True
+        self.attempt(self._last_action)
+        self.overwrite = False
 
     def _ended(self, job: Job, finish: Callable[[], None]) -> None:
         if job is self.job:

@@ -8,9 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from ..data.acquisition import acquisition_of
-from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data
+from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, uneven_times_of, usual_interval
 from ..data.stage import Data, kind_of, last_step
-from ..data.table import positions, resolution_of, speed_unit, with_attrs
+from ..data.table import known_grid, known_resolution, positions, speed_unit, unit_of, with_attrs
 from ..imaging.bmode import decibels
 from ..periodontal.overlay import COLOURS
 from ..pipeline.looks import look_of
@@ -59,6 +59,11 @@ def _channel_grid(stack: xr.DataArray) -> Grid:
     return Grid(shape=stack.shape[-2:], origin=origin, step=step, unit="mm")
 
 
+def _frame_times(stack: xr.DataArray) -> np.ndarray | None:
+    times = uneven_times_of(stack)
+    return None if times is None else times / usual_interval(times)
+
+
 def _image(stack: xr.DataArray) -> LayerData:
     # napari aligns axes from the right, so the one that compounding removes goes first.
     stack = stack.transpose("angle", ..., missing_dims="ignore")
@@ -66,7 +71,9 @@ def _image(stack: xr.DataArray) -> LayerData:
     dims = list(map(str, stack.dims))
     labels = {dim: stack[dim].values.tolist() for dim in ("pulse", "angle") if dim in stack.coords}
     options = _axes(dims, frame_rate_of(stack), grid.step, grid.origin, grid.unit)
-    options["metadata"] = {KEY: Origin(dict(stack.attrs), str(stack.name), tuple(dims), labels)}
+    options["metadata"] = {
+        KEY: Origin(dict(stack.attrs), str(stack.name), tuple(dims), labels, None, grid, _frame_times(stack))
+    }
     if stack.name == "mask":
         return np.array(stack.data, stack.dtype if stack.dtype.kind in "iu" else np.uint8), options, "labels"
     first = stack.data[(0,) * max(stack.ndim - 3, 0)]
@@ -86,14 +93,19 @@ def _image(stack: xr.DataArray) -> LayerData:
     return stack.data, options, "image"
 
 
+def _marker_scale(table: pd.DataFrame) -> float:
+    """A resolution cell, or for a table that does not know it, a small part of its extent."""
+    return known_resolution(table) or float(np.ptp(positions(table), axis=0).max() if len(table) else 0) / 100 or 0.1
+
+
 def _points(table: pd.DataFrame) -> LayerData:
     coordinates, dims = np.column_stack([table["frame"], positions(table)]), ["time", "z", "x"]
     if "mode" in table:
         modes = pd.Index(table.attrs.get("modes") or table["mode"].unique())
         coordinates, dims = np.column_stack([modes.get_indexer(table["mode"]), coordinates]), ["pulse", *dims]
-    options = _axes(dims, frame_rate_of(table), (1, 1), (0, 0), grid_of(table).unit)
+    options = _axes(dims, frame_rate_of(table), (1, 1), (0, 0), unit_of(table))
     options |= {"features": with_attrs(table, {}), "metadata": {KEY: Origin(dict(table.attrs))}}
-    options |= {"size": 1.6 * resolution_of(table), "face_color": "transparent", "border_color": "cyan"}
+    options |= {"size": 1.6 * _marker_scale(table), "face_color": "transparent", "border_color": "cyan"}
     if "outcome" in table and len(table):
         options["border_color"] = table["outcome"].map({"hit": "lime", "missed": "yellow", "false": "red"}).tolist()
     return coordinates, options | {"border_width": 0.12, "ndim": len(dims)}, "points"
@@ -107,9 +119,9 @@ def _tracks(table: pd.DataFrame) -> LayerData:
     rows = (
         np.column_stack([shown["track"], shown["frame"], positions(shown)])
         if len(shown)
-        else np.r_[0, 0, grid_of(table).origin][None]
+        else np.r_[0, 0, grid.origin if (grid := known_grid(table)) else (0, 0)][None]
     )
-    options = _axes(["time", "z", "x"], frame_rate_of(table), (1, 1), (0, 0), grid_of(table).unit)
+    options = _axes(["time", "z", "x"], frame_rate_of(table), (1, 1), (0, 0), unit_of(table))
     options["metadata"] = {KEY: Origin(dict(table.attrs), tracks=table)}
     if speed in shown and len(shown):
         options |= {"features": {speed: shown[speed].to_numpy()}, "color_by": speed}

@@ -45,11 +45,12 @@ class Training(Task):
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
         output, settings, train = chosen_path(self.output), self.form.settings(), self.trainer()
         output = output if output.suffix else output.with_suffix(".safetensors")
+        overwrite = self.overwrite
         points = self.points = []
         self._drawn = 0
 
         def work(progress: Progress) -> Any:
-            return train(output, settings, progress, points.append)
+            return train(output, settings, progress, points.append, overwrite=overwrite)
 
         return work, lambda report: self.say(
             "\n".join([f"Saved {output.name}. Choose it under Weights to use it.", *report.lines()])
@@ -84,10 +85,10 @@ class TrainSRUSnet(Training):
     def trainer(self) -> Callable[..., Any]:
         recording: Any = from_layer(self.input.layer)
 
-        def train(*arguments: Any) -> Any:
+        def train(*arguments: Any, overwrite: bool) -> Any:
             from ..training.srusnet import train_srusnet
 
-            return train_srusnet(recording, *arguments)
+            return train_srusnet(recording, *arguments, overwrite=overwrite)
 
         return train
 
@@ -103,10 +104,10 @@ class TrainOnFolders(Training):
     def trainer(self) -> Callable[..., Any]:
         inputs, targets = chosen_path(self.inputs), optional_path(self.targets)
 
-        def train(*arguments: Any) -> Any:
+        def train(*arguments: Any, overwrite: bool) -> Any:
             from ..training import runet
 
-            return getattr(runet, self.function)(inputs, targets, *arguments)
+            return getattr(runet, self.function)(inputs, targets, *arguments, overwrite=overwrite)
 
         return train
 

@@ -8,7 +8,7 @@ import torch
 import xarray as xr
 
 from ..data.blocks import split
-from ..imaging.pulses import BASIS
+from ..imaging.pulse_order import BASIS
 from .bubbles import responses
 from .echoes import SPEED_MM_US, Scan, spectra, to_rf
 from .vessels import Vessel, flow

@@ -74,6 +74,7 @@ def sparse_images(name: str, top_mm: float, seed: int) -> dict[str, xr.DataArray
     return {f"{name} {channels}": images[channels] for channels in sorted(images)}
 
 
+SPARSE_SAMPLES = ("tooth", "wire-target")
 #: Each gives its stacks by name.
 SAMPLES: dict[str, Callable[[], dict[str, xr.DataArray]]] = {
     "bubbles": lambda: {"bubbles": bubbles()},

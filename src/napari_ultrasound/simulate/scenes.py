@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..imaging.pulses import BASIS, MODES
+from ..imaging.pulse_order import BASIS
+from ..imaging.pulses import MODES
 from .bubbles import responses
 from .psf import draw, plane_wave_psf
 from .vessels import Flow, Vessel, flow, reverse, vessel_tree

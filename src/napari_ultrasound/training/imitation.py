@@ -10,7 +10,7 @@ from scipy import fft, ndimage
 from ..data.blocks import load, series
 from ..data.errors import InputError
 from ..data.stage import kind_of
-from ..imaging.bmode import require_linear
+from ..imaging.quantities import as_echoes
 from ..simulate.psf import draw, faded, table_axes
 from ..simulate.scenes import Scene, complex_noise, flicker, log_uniform, random_flow
 from ..ulm import conventional
@@ -67,7 +67,7 @@ class Imitation:
 def imitate(recording: xr.DataArray, for_paper: bool) -> Imitation:
     if kind_of(recording) != "images" or "angle" in recording.dims or recording.sizes.get("time", 1) < 8:
         raise InputError("Training needs compounded images, and at least 8 frames of them.")
-    require_linear(recording)
+    recording = as_echoes(recording)
     raw = load(next(series(recording))[1][:MEASURED_FRAMES])
     filtered, removed = filter_block(raw, Declutter())
     measured = survey(filtered)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,15 +12,19 @@ from typing import Any
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from ..data.errors import InputError, damage_explained, naming
 from ..data.report import Report
 from ..data.stage import Progress
 from ..io.atomic import atomic, refuse_inputs
+from ..io.metadata import software
+from ..io.overwriting import Job, check_output, check_replaceable
+from ..io.saving import require_suffix
 from ..networks.blocks import Network
 from ..networks.device import mixed_precision
-from ..networks.store import SHIPPED, on_device, write_weights
+from ..networks.store import on_device, write_weights
+from ..networks.weights_files import SHIPPED
 from .pool import Batch
 from .settings import OnPoint, Point, Schedule
 
@@ -53,13 +57,31 @@ class _State:
     points: list[Point] = field(default_factory=list)
 
 
-def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, on_point: OnPoint) -> Report:
+@dataclass(frozen=True)
+class WeightsOutput:
+    """Where the new weights go. Making one checks that they can and may, before any data is loaded."""
+
+    path: Path
+    job: Job
+    overwrite: bool
+
+    @classmethod
+    def checked(
+        cls, path: str | Path, name: str, sources: Iterable[Any], schedule: Schedule, overwrite: bool
+    ) -> "WeightsOutput":
+        path = Path(path)
+        require_suffix(path, (".safetensors",))
+        if not schedule.from_scratch and path.resolve().parent == SHIPPED.resolve():
+            raise InputError(f"{path} is among the shipped weights. Choose another folder.")
+        start = [schedule.start_weights] if schedule.start_weights else []
+        job = Job.on(name, [Path(source) for source in sources if source], start)
+        check_output(path, job, overwrite)
+        return cls(path, job, overwrite)
+
+
+def train(lesson: Lesson, output: WeightsOutput, schedule: Schedule, progress: Progress, on_point: OnPoint) -> Report:
     """Train, and write the weights with the least validation loss. An interrupted run resumes."""
-    if output.suffix != ".safetensors":
-        raise InputError(f"{output}: The name must end in .safetensors.")
-    refuse_inputs(output, [*lesson.inputs, *([schedule.start_weights] if schedule.start_weights else [])])
-    if not schedule.from_scratch and output.resolve().parent == SHIPPED.resolve():
-        raise InputError(f"{output} is among the shipped weights. Choose another folder.")
+    refuse_inputs(output.path, lesson.inputs)
     network = on_device(lesson.network, lesson.device)
     torch.backends.cudnn.benchmark = True
     peak = schedule.learning_rate or lesson.learning_rate * (1 if schedule.from_scratch else FINE_TUNING)
@@ -74,7 +96,7 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
         "settings": schedule.model_dump(mode="json", exclude={"compiled", "device", "start_weights", "workers"})
     }
     checkpoint = _Checkpoint(
-        output.with_suffix(".checkpoint"), card | {"start": str(schedule.start_weights)}, network, optimizer
+        output.path.with_suffix(".checkpoint"), card | {"start": str(schedule.start_weights)}, network, optimizer
     )
     state = checkpoint.load()
 
@@ -118,8 +140,11 @@ def train(lesson: Lesson, output: Path, schedule: Schedule, progress: Progress, 
                 evaluate(losses)
                 losses, stretch = [], int(done() * POINTS)
     network.load_state_dict(checkpoint.best)
-    with atomic(output) as scratch:
-        write_weights(network, scratch, card | {"steps": state.step, "validation_loss": state.best})
+    card |= {"steps": state.step, "validation_loss": state.best, "software": software(), "stamp": output.job.stamp}
+    # The checkpoint stays if a file has taken the name meanwhile, so the training is not lost.
+    check_replaceable(output.path, output.job, output.overwrite)
+    with atomic(output.path) as scratch:
+        write_weights(network, scratch, card)
     checkpoint.path.unlink()
     values = {
         "steps": state.step,
@@ -167,7 +192,7 @@ class _Checkpoint:
             f"{group}/{name}": v.cpu().contiguous() for group, values in groups.items() for name, v in values.items()
         }
         with atomic(self.path) as scratch:
-            save_file(tensors, scratch, {"signature": self.signature, "state": json.dumps(vars(state))})
+            scratch.write_bytes(save(tensors, {"signature": self.signature, "state": json.dumps(vars(state))}))
 
     def load(self) -> _State:
         if not self.path.exists():

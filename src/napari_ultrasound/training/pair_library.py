@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from torch.nn import functional
 
 from ..data.blocks import CORES
@@ -76,7 +76,7 @@ def _simulate(folder: Path, device: str, deadline: float, seed: int) -> None:
     arrays = {str(n): torch.view_as_real(torch.from_numpy(parts)).half().numpy() for n, parts in zip(CHANNELS, iq)}
     arrays["mask"] = tooth.mask(setup.grid) if tooth else np.zeros((SIZE, SIZE), bool)
     with atomic(path) as scratch:
-        save_file(arrays, scratch, {"format": "1", "kind": kind})
+        scratch.write_bytes(save(arrays, {"format": "1", "kind": kind}))
 
 
 class Library:

@@ -11,8 +11,9 @@ from ..data.report import Report
 from ..data.stage import Progress, silent
 from ..networks.device import choose_device, mixed_precision
 from ..networks.runet import RUNet
-from ..networks.store import for_inference, read_weights, shipped
-from .loop import Lesson, train
+from ..networks.store import for_inference, read_weights
+from ..networks.weights_files import shipped
+from .loop import Lesson, WeightsOutput, train
 from .losses import Perceptual, pixel_loss, ssim
 from .pair_library import Library, library_files
 from .pool import Batch
@@ -36,6 +37,8 @@ def train_runet(
     settings: RUNetTraining = RUNetTraining(),
     progress: Progress = silent,
     on_point: OnPoint = lambda point: None,
+    *,
+    overwrite: bool = False,
 ) -> Report:
     """Train or fine-tune RUNet.
 
@@ -45,7 +48,10 @@ def train_runet(
         A folder of sparse images; or, with no targets, of dense channel data or of simulated phantoms.
     targets
         The folder of dense images of the same names.
+    overwrite
+        Replace a file at `output` even if it does not hold weights that were trained on these folders.
     """
+    weights = WeightsOutput.checked(output, "train runet", (inputs, targets), settings, overwrite)
     device = choose_device(settings.device)
     nearest = 64 if settings.channels >= 32 else 16
     network = _network(
@@ -73,7 +79,7 @@ def train_runet(
         source = _simulated(files, (128, settings.channels), device)
     else:
         source = restoration_pairs(Path(inputs), Path(targets) if targets else None, settings, device, progress)
-    return train(_lesson(network, device, settings, loss, source), Path(output), settings, progress, on_point)
+    return train(_lesson(network, device, settings, loss, source), weights, settings, progress, on_point)
 
 
 def train_gingiva(
@@ -83,8 +89,11 @@ def train_gingiva(
     settings: ImageTraining = ImageTraining(),
     progress: Progress = silent,
     on_point: OnPoint = lambda point: None,
+    *,
+    overwrite: bool = False,
 ) -> Report:
     """Train or fine-tune the gingiva network, on images and masks of the same names, or on simulated phantoms."""
+    weights = WeightsOutput.checked(output, "train gingiva", (images, masks), settings, overwrite)
     device = choose_device(settings.device)
     network = _network(settings, "gingiva", RUNet(settings.width or 64, settings.depth, "outline"))
 
@@ -104,7 +113,7 @@ def train_gingiva(
             network.body.load_state_dict(restorer.get_submodule("body").state_dict())
     else:
         source = outline_pairs(Path(images), Path(masks) if masks else None, settings, device, progress)
-    return train(_lesson(network, device, settings, loss, source), Path(output), settings, progress, on_point)
+    return train(_lesson(network, device, settings, loss, source), weights, settings, progress, on_point)
 
 
 def _network(settings: ImageTraining, start: str, new: RUNet) -> RUNet:

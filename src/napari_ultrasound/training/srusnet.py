@@ -14,10 +14,11 @@ from ..data.report import Report
 from ..data.stage import Progress, silent
 from ..networks.device import choose_device
 from ..networks.srusnet import Localizer
-from ..networks.store import ARCHITECTURES, read_weights, shipped
+from ..networks.store import ARCHITECTURES, read_weights
+from ..networks.weights_files import shipped
 from ..ulm.learned import PRESETS
 from .bubble_examples import FRAMES, random_example
-from .loop import Lesson, train
+from .loop import Lesson, WeightsOutput, train
 from .pool import Batch, Maker, Pool, stream
 from .settings import OnPoint, SRUSnetTraining
 
@@ -31,8 +32,12 @@ def train_srusnet(
     settings: SRUSnetTraining = SRUSnetTraining(),
     progress: Progress = silent,
     on_point: OnPoint = lambda point: None,
+    *,
+    overwrite: bool = False,
 ) -> Report:
     """Adapt SRUSnet to a recording's measured PSF, noise and tissue; or, with none, train it in general."""
+    sources = [] if recording is None else recording.attrs.get("source_paths", [])
+    weights = WeightsOutput.checked(output, "train srusnet", sources, settings, overwrite)
     torch.manual_seed(settings.seed)
     device, name, for_paper = (
         choose_device(settings.device),
@@ -49,7 +54,7 @@ def train_srusnet(
 
         imitation = imitate(recording, for_paper)
         make, card = imitation.example, {"trained_on": "simulation of a recording", **imitation.facts}
-        inputs = list(map(Path, recording.attrs.get("source_paths", [])))
+        inputs = list(map(Path, sources))
     on_gpu = device.type == "cuda"
     size = settings.batch or (128 if on_gpu else 8)
     workers = (max(CORES - 2, 0) if on_gpu else 0) if settings.workers is None else settings.workers
@@ -88,7 +93,7 @@ def train_srusnet(
         inputs,
         0 if for_paper else 0.03,
     )
-    return train(lesson, Path(output), settings, progress, on_point)
+    return train(lesson, weights, settings, progress, on_point)
 
 
 def _loss(network: Localizer, batch: Batch) -> torch.Tensor:

@@ -18,7 +18,10 @@ from ..data.stage import Progress
 from ..imaging.compound import Compounding, compound
 from ..imaging.grey import as_shown, grey_scale
 from ..io.files import RECORDINGS, read
-from ..io.listing import IMAGES, paired_files
+from ..io.listing import IMAGES
+from ..io.masks import labels_in
+from ..io.pairing import any_private, paired_files
+from ..io.pseudonyms import pseudonym
 from .pair_library import random_view
 from .pool import Batch
 from .settings import ImageTraining, RUNetTraining
@@ -52,9 +55,11 @@ def outline_pairs(
 ) -> Source:
     def pair(*files: Path) -> list[np.ndarray]:
         image, mask = _matched(files)
-        if len(np.unique(mask.values)) > 2:
-            raise InputError(f"{files[1]} is not a mask: it has more than two values.")
-        return [_grey(image), (mask.values != 0).astype(np.float32)]
+        with naming(files[1]):
+            labels = np.array([labels_in(frame) for frame in mask.values.reshape(-1, *mask.shape[-2:])])
+            if len(np.unique(labels)) > 2:
+                raise InputError("It is not a mask of the gingiva alone: it has several labels.")
+        return [_grey(image), (labels != 0).astype(np.float32).reshape(mask.shape)]
 
     if masks is None:
         raise InputError("Give the folder of masks too.")
@@ -129,9 +134,10 @@ def _source(
         "images": len(examples),
         "data_digest": digest.hexdigest()[:16],
     }
+    public = pseudonym if any_private(groups) else str
     card |= {
-        "training_specimens": [s for s in specimens if s not in held],
-        "validation_specimens": sorted(held),
+        "training_specimens": [public(name) for name in specimens if name not in held],
+        "validation_specimens": [public(name) for name in sorted(held)],
     }
     training = sorted(set(range(len(examples))) - set(held_out))
     return Source(draw, training, held_out, card, [file for files in groups.values() for file in files])

@@ -9,9 +9,10 @@ from pydantic import Field
 
 from ..data.blocks import allocate, in_pieces, load, series, series_with_progress, split, working_type
 from ..data.errors import InputError
+from ..data.repeats import repeats_found, without_repeats
 from ..data.stack import with_values
 from ..data.stage import Device, Progress, Settings, device_field, part, silent, stage
-from ..imaging.bmode import require_linear
+from ..imaging.quantities import POWER, as_echoes
 from .svd import Spectrum, best_cnr_components, decompose, tissue_components
 
 #: Values in one block, which bounds memory whatever the frame size.
@@ -56,11 +57,21 @@ def declutter(stack: xr.DataArray, settings: Declutter = Declutter(), progress: 
     """Remove the tissue from a recording and leave the bubbles.
 
     Each pulse mode and block of ``(..., time, z, x)`` is filtered by itself. The cut-offs that were used
-    are in the history.
+    are in the history. A frame that repeats the one before counts once, and gets the same result.
     """
-    require_linear(stack)
+    stack = as_echoes(stack)
     if settings.filter == "none":
         return stack
+    distinct, numbers = without_repeats(stack)
+    values, cutoffs = _filtered(distinct, settings, progress)
+    if distinct.shape != stack.shape:
+        originals = np.searchsorted(numbers, np.arange(stack.sizes["time"]), "right") - 1
+        values = values.take(originals, axis=-3, out=allocate(stack.shape, values.dtype), mode="clip")
+    found = ({"cutoffs": cutoffs} if "svd" in settings.filter else {}) | repeats_found(stack, distinct)
+    return with_values(stack, values).assign_attrs(found=found)
+
+
+def _filtered(stack: xr.DataArray, settings: Declutter, progress: Progress) -> tuple[np.ndarray, list[int]]:
     if stack.sizes.get("time", 1) < FEWEST_SVD_FRAMES:
         raise InputError(
             f"A clutter filter needs at least {FEWEST_SVD_FRAMES} frames. If the tissue is already gone, "
@@ -77,7 +88,7 @@ def declutter(stack: xr.DataArray, settings: Declutter = Declutter(), progress: 
             result = filtered.reshape(stack.shape)
         else:
             result[index][run] = filtered
-    return with_values(stack, result).assign_attrs(found={"cutoffs": cutoffs} if "svd" in settings.filter else None)
+    return result, cutoffs
 
 
 def blocks_of(stack: xr.DataArray, settings: Declutter) -> list[slice]:
@@ -130,9 +141,9 @@ def _high_pass(block: np.ndarray, fraction: float) -> np.ndarray:
 @stage("project", "Power Doppler and MIP", "images")
 def project(stack: xr.DataArray, settings: Projection = Projection(), progress: Progress = silent) -> xr.DataArray:
     """Summarize decluttered frames as power Doppler or a maximum intensity projection."""
-    require_linear(stack)
     if "time" not in stack.dims:
         raise InputError("This is one image, not a recording.")
+    stack = without_repeats(as_echoes(stack))[0]
     template, count = stack.isel(time=0, drop=True), stack.sizes["time"]
     result = np.zeros(template.shape, np.float32)
 
@@ -147,4 +158,4 @@ def project(stack: xr.DataArray, settings: Projection = Projection(), progress: 
     summarize, combine = (brightest, np.maximum) if settings.image == "mip" else (power, np.add)
     for index, frames, share in series_with_progress(stack, progress):
         result[index] = reduce(combine, in_pieces(summarize, frames, share))
-    return with_values(template, result, settings.image.replace("-", "_"))
+    return with_values(template, result, "mip" if settings.image == "mip" else POWER)

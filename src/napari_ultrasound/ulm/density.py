@@ -8,9 +8,9 @@ import xarray as xr
 from pydantic import Field
 
 from ..data.errors import InputError
-from ..data.stack import Grid, check_shape, grid_of
+from ..data.stack import Grid, check_shape
 from ..data.stage import Progress, Settings, silent, stage
-from ..data.table import positions, resolution_of
+from ..data.table import beyond_recording, known_grid, positions, resolution_of, unit_of
 from .composite import count_once
 
 
@@ -46,16 +46,39 @@ def density_map(table: pd.DataFrame, settings: Density = Density(), progress: Pr
     return as_map(accumulate(grid, positions(counted)), grid, table, "density")
 
 
-def map_grid(table: pd.DataFrame, settings: MapPixels) -> Grid:
-    """Square pixels from the outer corner of the recording's first pixel to that of its last."""
-    source = grid_of(table)
-    if settings.map_pixel_um and source.unit != "mm":
+def map_grid(
+    table: pd.DataFrame, settings: MapPixels, *, to_measure: bool = False, covering: np.ndarray | None = None
+) -> Grid:
+    """Square pixels from the outer corner of the recording's first pixel to that of its last.
+
+    The grid grows to hold the points `covering`, and the table's own where its recording is unknown or too small.
+    A figure that is measured on a map depends on the pixel size, so `to_measure` accepts no stand-in for that.
+    """
+    if settings.map_pixel_um and unit_of(table) != "mm":
         raise InputError("A pixel size in µm needs calibrated data.")
-    pixel = settings.map_pixel_um / 1000 if settings.map_pixel_um else resolution_of(table) / settings.map_division
-    shape = np.maximum(np.ceil(np.multiply(source.shape, source.step) / pixel - 1e-6), 2).astype(int).tolist()
+    if settings.map_pixel_um:
+        pixel = settings.map_pixel_um / 1000
+    else:
+        pixel = resolution_of(table, or_pixel=not to_measure) / settings.map_division
+    source = known_grid(table)
+    corner = source.to_world(np.full(2, -0.5)) if source else np.zeros(2)
+    # The first and last pixels that the grid must have, counted from the corner.
+    needed: list[np.ndarray] = [np.zeros((0, 2))]
+    if source:
+        needed += [np.zeros(2), np.ceil(np.multiply(source.shape, source.step) / pixel - 1e-6) - 1]
+    follows_points = source is None or beyond_recording(table)
+    if follows_points:
+        needed.append(np.floor((positions(table) - corner) / pixel))
+    if covering is not None:
+        needed.append(np.floor((covering - corner) / pixel))
+    pixels = np.vstack(needed)
+    pixels = pixels if len(pixels) else np.zeros((1, 2))
+    # A point on the edge of a pixel may round to either side of it.
+    rim = int(follows_points)
+    shape = np.maximum(np.ptp(pixels, axis=0) + 1 + 2 * rim, 2).clip(max=2**31).astype(int).tolist()
     check_shape(shape)
-    origin = source.to_world(np.full(2, -0.5)) + pixel / 2
-    return Grid(shape=tuple(shape), origin=tuple(origin), step=(pixel, pixel), unit=source.unit)
+    origin = corner + (pixels.min(axis=0) - rim + 0.5) * pixel
+    return Grid(shape=tuple(shape), origin=tuple(origin), step=(pixel, pixel), unit=unit_of(table))
 
 
 def pixel_index(grid: Grid, points: np.ndarray) -> np.ndarray:

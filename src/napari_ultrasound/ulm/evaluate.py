@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from ..data.acquisition import acquisition_of
 from ..data.errors import InputError
 from ..data.report import Report
-from ..data.stack import Grid, grid_of, wavelength_of
+from ..data.stack import Grid
 from ..data.stage import Progress, Settings, silent, stage
-from ..data.table import position_columns, positions, resolution_of, with_attrs
+from ..data.table import frame_count, known_grid, position_columns, positions, resolution_of, unit_of, with_attrs
 from .assignment import best_pairs
 from .composite import count_once
 from .conventional import close_pairs
@@ -38,12 +39,13 @@ def evaluate(
     """
     if not isinstance(truth, pd.DataFrame) or position_columns(truth) != position_columns(table):
         raise InputError(f"The truth must be a table with the columns {', '.join(position_columns(table))}.")
-    described = next(
-        (t for t in (table, truth) if "psf_px" in t.attrs or ("grid" in t.attrs and wavelength_of(t))), None
-    )
+    described = next((t for t in (table, truth) if _knows_its_cell(t)), None)
     if described is None and settings.reach is None:
         raise InputError("Neither table says its wavelength, so give the pairing distance (--reach).")
-    cell, grid = (resolution_of(described), grid_of(described)) if described is not None else (0, None)
+    cell = 0 if described is None else resolution_of(described)
+    grid = known_grid(table) or known_grid(truth)
+    if settings.border and not (cell and grid):
+        raise InputError("A border needs the wavelength and the image's size, and neither table gives both.")
     found, true = (np.column_stack([t["frame"], positions(t)]) for t in map(count_once, (table, truth)))
     i, j = pair(true, found, settings.reach or cell / 2)
     true_counts, found_counts = (_inside(points, grid, settings.border * cell) for points in (true, found))
@@ -58,14 +60,18 @@ def evaluate(
     scores = {name: hits / total if total else None for name, total in totals.items()}
     scores[f"mean_error_{unit}"] = errors.mean() if hits else None
     scores[f"rmse_{unit}"] = np.sqrt(np.square(errors).mean()) if hits else None
-    if described is not None and grid is not None:
-        scores["pixel_accuracy"] = 1 - wrong / (np.prod(grid.shape) * described.attrs["frames"])
+    if grid is not None:
+        scores["pixel_accuracy"] = 1 - wrong / (np.prod(grid.shape) * max(map(frame_count, (table, truth))))
         scores["gridding"] = abs(_phases(found, grid) - _phases(true, grid)).sum(1).max() / 2 if hits else None
     outcomes = pd.DataFrame(np.vstack([hit, missed, false]), columns=["frame", *position_columns(table)]).astype(
         {"frame": int}
     )
     outcomes["outcome"] = np.repeat(["hit", "missed", "false"], list(values.values()))
     return Report("Evaluation", values | scores, overlays={"hits and misses": with_attrs(outcomes, table.attrs)})
+
+
+def _knows_its_cell(table: pd.DataFrame) -> bool:
+    return "psf_px" in table.attrs or (unit_of(table) == "mm" and acquisition_of(table).wavelength_mm is not None)
 
 
 def pair(true: np.ndarray, found: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:

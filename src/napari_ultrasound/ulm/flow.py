@@ -11,7 +11,7 @@ from ..data.blocks import split
 from ..data.errors import InputError
 from ..data.stack import Grid
 from ..data.stage import Progress, silent, stage
-from ..data.table import columns_of, positions, speed_unit
+from ..data.table import columns_of, positions, speed_unit, velocities
 from .density import MapPixels, as_map, map_grid
 
 Quantity = Literal["speed", "track-density", "direction", "axial-flow"]
@@ -55,9 +55,16 @@ def crossings(points: np.ndarray, owner: np.ndarray, grid: Grid) -> tuple[np.nda
 
 
 def in_order(tracks: pd.DataFrame) -> pd.DataFrame:
+    """The rows by track and then by frame."""
     owner, frame = np.diff(columns_of(tracks, ["track", "frame"]), axis=0).T
-    ordered = ((owner > 0) | ((owner == 0) & (frame >= 0))).all()
-    return tracks if ordered else tracks.iloc[np.lexsort((tracks["frame"], tracks["track"]))]
+    if ((owner > 0) | ((owner == 0) & (frame > 0))).all():
+        return tracks
+    if tracks.duplicated(["track", "frame"]).any():
+        raise InputError(
+            "A track has two rows for one frame, as when tables are joined without numbering their tracks on. "
+            "In Python, make_table joins a list of tables."
+        )
+    return tracks.iloc[np.lexsort((tracks["frame"], tracks["track"]))]
 
 
 class FlowSums:
@@ -68,17 +75,14 @@ class FlowSums:
         self.count, self.speed, self.down, self.across = np.zeros((4, grid.shape[0] * grid.shape[1]))
 
     def add(self, tracks: pd.DataFrame, progress: Progress = silent) -> None:
-        unit, tracks = speed_unit(tracks), in_order(tracks)
-        columns = [f"speed_{unit}", f"vz_{unit}", f"vx_{unit}"]
-        if missing := [name for name in columns if name not in tracks]:
-            raise InputError(f"The tracks have no column {missing[0]}. Track the localizations again.")
-        owner, points, velocities = tracks["track"].to_numpy(), positions(tracks), columns_of(tracks, columns)
+        tracks = in_order(tracks)
+        owner, points, values_by_row = tracks["track"].to_numpy(), positions(tracks), velocities(tracks)
         for run in split(len(owner), 2**13):
             progress(run.start / max(len(owner), 1))
             start, stop = (np.searchsorted(owner, owner[i]) if i < len(owner) else i for i in (run.start, run.stop))
             pixels, rows = crossings(points[start:stop], owner[start:stop], self.grid)
             np.add.at(self.count, pixels, 1.0)
-            for total, values in zip((self.speed, self.down, self.across), velocities.T):
+            for total, values in zip((self.speed, self.down, self.across), values_by_row.T):
                 np.add.at(total, pixels, values[start:stop].take(rows))
 
     def map(self, quantity: str, tracks: pd.DataFrame) -> xr.DataArray:
@@ -86,7 +90,7 @@ class FlowSums:
         if quantity == "track-density":
             name, values = "track_density", self.count
         elif quantity == "direction":
-            name, values = "direction_deg", np.degrees(np.arctan2(self.across / count, self.down))
+            name, values = "direction_deg", np.degrees(np.arctan2(self.across / count, self.down / count))
         elif quantity == "speed":
             name, values = f"speed_{unit}", self.speed / count
         else:

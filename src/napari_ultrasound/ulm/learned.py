@@ -11,8 +11,9 @@ from ..data.errors import InputError
 from ..data.stage import Progress
 from ..networks.device import choose_device
 from ..networks.srusnet import Localizer
-from ..networks.store import for_inference, shipped
+from ..networks.store import for_inference
 from ..networks.tiles import run_tiled
+from ..networks.weights_files import shipped
 from .network_input import NetworkInput
 from .proposals import merge
 

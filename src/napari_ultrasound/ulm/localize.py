@@ -1,5 +1,6 @@
 """From decluttered frames to a table of bubble positions."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,11 +11,14 @@ from pydantic import Field
 
 from ..data.blocks import in_pieces, load, series, split
 from ..data.errors import InputError
-from ..data.stack import grid_of
+from ..data.repeats import repeats_found, without_repeats
+from ..data.stack import frame_rate_of, grid_of, uneven_times_of
 from ..data.stage import Device, Progress, Settings, device_field, last_step, part, silent, stage
 from ..data.table import table_attrs, with_attrs
-from ..imaging.bmode import require_linear
+from ..imaging.quantities import as_echoes
+from ..networks.weights_files import shipped, weights_record
 from . import conventional
+from .clock import ticks_of
 from .clutter import Declutter, declutter
 from .refine import refined, unsplit
 from .survey import Survey, survey
@@ -66,16 +70,22 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
     Gives a row a bubble and frame: ``frame``, ``z_mm``, ``x_mm`` (or ``z_px``, ``x_px``), ``snr_db``, and
     ``mode`` if the stack has pulse modes. SRUSnet adds ``confidence`` and the position's standard
     deviations, ``sigma_z_mm`` and ``sigma_x_mm``.
+
+    A frame that repeats the one before gets no rows. If frames are repeated or missing, ``time_s`` gives
+    each row's true time.
     """
-    require_linear(stack)
+    stack = as_echoes(stack)
     if "angle" in stack.dims:
         raise InputError("Compound the angles first.")
     if settings.method == "srusnet" and settings.preset == "paper":
         stack = _difference_filtered(stack)
     grid, tables, sizes = grid_of(stack), [], []
-    runs = split(stack.sizes.get("time", 1), SURVEY_FRAMES)
-    jobs = [(index, frames, run) for index, frames in series(stack) for run in runs]
-    find = _with_network if settings.method == "srusnet" else _conventionally
+    distinct, numbers = without_repeats(stack)
+    times = _own_times(stack, distinct)
+    ticks = np.arange(len(numbers)) if times is None else ticks_of(times)
+    runs = split(len(numbers), SURVEY_FRAMES)
+    jobs = [(index, frames, run) for index, frames in series(distinct) for run in runs]
+    find = partial(_with_network, ticks) if settings.method == "srusnet" else _conventionally
     for done, (index, frames, run) in enumerate(jobs):
         measured = survey(frames[run])
         fwhm = np.array([settings.psf_z_px or measured.fwhm[0], settings.psf_x_px or measured.fwhm[1]])
@@ -83,13 +93,32 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
         tables.append(table.assign(mode=str(stack["pulse"].values[index])) if index else table)
         sizes.append(fwhm)
     table = pd.concat(tables, ignore_index=True).astype({"frame": int})
+    if times is not None:
+        table["time_s" if frame_rate_of(stack) else "time_frames"] = times[table["frame"]]
+    table["frame"] = numbers[table["frame"]]
     table[["z", "x"]] = grid.to_world(table[["z", "x"]].to_numpy())
     if "sigma_z" in table:
         table[["sigma_z", "sigma_x"]] *= np.array(grid.step)
     table = table.rename(columns={name: f"{name}_{grid.unit}" for name in ("z", "x", "sigma_z", "sigma_x")})
     psf = np.median(sizes, axis=0).round(3).tolist()
     modes = {"modes": [str(mode) for mode in stack["pulse"].values]} if "pulse" in stack.dims else {}
-    return with_attrs(table, table_attrs(stack) | modes | {"psf_px": psf, "found": {"psf_px": psf}})
+    found = {"psf_px": psf} | repeats_found(stack, distinct) | _weights_used(settings)
+    return with_attrs(table, table_attrs(stack) | modes | {"psf_px": psf, "found": found})
+
+
+def _own_times(stack: xr.DataArray, distinct: xr.DataArray) -> np.ndarray | None:
+    """The time of each distinct frame, or None if its number gives that."""
+    if distinct.shape == stack.shape:
+        return uneven_times_of(stack)
+    return distinct["time"].values - distinct["time"].values[0]
+
+
+def _weights_used(settings: Localization) -> dict[str, str]:
+    if settings.method != "srusnet":
+        return {}
+    from .learned import PRESETS
+
+    return weights_record(settings.weights or shipped(PRESETS[settings.preset]))
 
 
 def _difference_filtered(stack: xr.DataArray) -> xr.DataArray:
@@ -101,7 +130,13 @@ def _difference_filtered(stack: xr.DataArray) -> xr.DataArray:
 
 
 def _with_network(
-    frames: Any, run: slice, measured: Survey, fwhm: np.ndarray, settings: Localization, progress: Progress
+    ticks: np.ndarray,
+    frames: Any,
+    run: slice,
+    measured: Survey,
+    fwhm: np.ndarray,
+    settings: Localization,
+    progress: Progress,
 ) -> pd.DataFrame:
     from . import learned
     from .network_input import network_input
@@ -112,7 +147,7 @@ def _with_network(
     table = learned.find(network, frames, run, prepare, settings.min_confidence / (2 if refining else 1), progress)
     # Clipping distorts a bubble's shape too much to tell one from two within its width.
     table = unsplit(table, fwhm * (1 if measured.clipped else SAME_PLACE))
-    table = refined(table, fwhm) if refining else table
+    table = refined(table, fwhm, ticks) if refining else table
     table = table[table["confidence"] >= settings.min_confidence]
     return table[_on_echo(table, frames, run)] if measured.clipped else table
 

@@ -13,8 +13,8 @@ from ..data.blocks import load, series, split
 from ..data.errors import InputError
 from ..data.stack import grid_of
 from ..data.stage import Progress, Settings, last_step, silent, stage
-from ..data.table import position_columns, positions, resolution_of, with_attrs
-from ..imaging.bmode import require_linear
+from ..data.table import frame_count, position_columns, positions, resolution_of, with_attrs
+from ..imaging.quantities import as_echoes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -75,14 +75,15 @@ def correct_motion(
     tissue
         The recording before decluttering.
     reference
-        A frame of another block to align to, as long as the speckle still matches it.
+        A frame of another block to align to, as long as the speckle still matches it. The history says
+        whether it did.
     """
     if settings.motion == "off":
         return table
     grid, frames = grid_of(tissue), _tissue_frames(table, tissue)
     cell = resolution_of(table) / np.array(grid.step)
-    probed = _probed(frames)
-    reference, shifts, correlation = _choose_reference(load(frames[probed]), reference)
+    probed, offered = _probed(frames), reference
+    reference, shifts, correlation = _choose_reference(load(frames[probed]), offered)
     decluttered = last_step(table, "declutter") or {}
     removed = decluttered.get("found", {}).get("cutoffs", [1])
     if np.median(correlation) < TISSUE_CORRELATION or (settings.motion == "auto" and not any(removed)):
@@ -110,6 +111,8 @@ def correct_motion(
         f"largest_{grid.unit}": float(f"{largest * resolution_of(table):.3g}"),
         "rejected_frames": probed[~followed].tolist(),
     }
+    if offered is not None:
+        attrs["found"]["reference"] = "shared" if reference is offered else "its own"
     table = table[~table["frame"].isin(probed[~followed])].reset_index(drop=True)
     if kind != "off":
         table = _moved_back(table, field if kind == "non-rigid" else _rigid(shifts))
@@ -119,7 +122,7 @@ def correct_motion(
 def resting_image(tissue: xr.DataArray) -> np.ndarray:
     from .speckle import resting_frame
 
-    frames = next(series(tissue))[1]
+    frames = next(series(as_echoes(tissue)))[1]
     sample = load(frames[_probed(frames)])
     return sample[resting_frame(sample)]
 
@@ -129,9 +132,8 @@ def _probed(frames: Any) -> np.ndarray:
 
 
 def _tissue_frames(table: pd.DataFrame, tissue: xr.DataArray) -> Any:
-    require_linear(tissue)
-    frames = next(series(tissue))[1]
-    if not grid_of(tissue).matches(grid_of(table)) or len(frames) != table.attrs["frames"]:
+    frames = next(series(as_echoes(tissue)))[1]
+    if not grid_of(tissue).matches(grid_of(table)) or len(frames) != frame_count(table):
         raise InputError("The localizations do not come from this recording: its grid or length differs.")
     if f"z_raw_{grid_of(table).unit}" in table:
         raise InputError("These localizations are already corrected.")

@@ -9,8 +9,9 @@ from scipy import fft, ndimage
 from ..data.report import Report
 from ..data.stack import Grid, frame_rate_of
 from ..data.stage import Progress, silent, stage
-from ..data.table import positions
+from ..data.table import frame_count, positions
 from .density import MapPixels, accumulate, map_grid, pixel_index
+from .flow import in_order
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,25 +26,29 @@ def resolution(tracks: pd.DataFrame, settings: MapPixels = MapPixels(), progress
 
     Whole tracks go to one half or the other. Splitting by localization would put each track in both.
     """
-    halves = Halves(map_grid(tracks, settings))
-    halves.add(tracks)
+    halves = Halves(map_grid(tracks, settings, to_measure=True))
+    halves.add(in_order(tracks))
     return halves.report()
 
 
 @stage("saturation", "Saturation", "localizations")
 def saturation(table: pd.DataFrame, settings: MapPixels = MapPixels(), progress: Progress = silent) -> Report:
     """The mapped area against time, and how much time the composite of pulse modes saves."""
-    filling = Filling(map_grid(table, settings))
+    filling = Filling(map_grid(table, settings, to_measure=True))
     filling.add(table)
-    return filling.report(table.attrs["frames"], frame_rate_of(table))
+    return filling.report(frame_count(table), frame_rate_of(table))
 
 
 class Halves:
     def __init__(self, grid: Grid) -> None:
         self.grid, self.maps = grid, np.zeros((2, *grid.shape), np.float32)
+        self.tracks = 0
 
     def add(self, tracks: pd.DataFrame) -> None:
-        points, half = positions(tracks), tracks["track"].to_numpy() % 2
+        # By rank, since the numbers of tracks that were filtered or imported may all be even.
+        ranks = np.unique(tracks["track"].to_numpy(), return_inverse=True)[1]
+        points, half = positions(tracks), (self.tracks + ranks) % 2
+        self.tracks += ranks.max(initial=-1) + 1
         for side in (0, 1):
             self.maps[side] += accumulate(self.grid, points[half == side])
 

@@ -17,10 +17,13 @@ TRACK_ODDS = 2.5
 LASTING_VARIANCE = 0.3
 
 
-def refined(table: pd.DataFrame, fwhm: np.ndarray) -> pd.DataFrame:
-    """Smooth the network's detections (in pixels) along their tracks, as far as each track's evidence allows."""
+def refined(table: pd.DataFrame, fwhm: np.ndarray, ticks: np.ndarray) -> pd.DataFrame:
+    """Smooth the network's detections (in pixels) along their tracks, as far as each track's evidence allows.
+
+    `ticks` numbers the frames as the scanner took them, skipping any that are missing.
+    """
     table = table.sort_values(["frame", "z", "x"], ignore_index=True)
-    clock, confidence = table["frame"].to_numpy(int), table["confidence"].to_numpy(copy=True)
+    clock, confidence = ticks[table["frame"].to_numpy(int)], table["confidence"].to_numpy(copy=True)
     points, sigma = table[["z", "x"]].to_numpy() / fwhm, table[["sigma_z", "sigma_x"]].to_numpy() / fwhm
     paths = Paths(clock, label_tracks(clock, points, None, max_gap=3, min_length=5)[0])
     if not len(paths.members):

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from ..data.stack import frame_rate_of, grid_of
+from ..data.stack import frame_rate_of
 from ..data.stage import Progress, Settings, silent, stage
-from ..data.table import position_columns, positions, resolution_of, speed_unit, with_attrs
+from ..data.table import position_columns, positions, resolution_of, speed_unit, unit_of, with_attrs
+from .clock import TIME_COLUMNS, Clock
 from .composite import count_once
 from .linking import label_tracks
 from .smoothing import Paths
@@ -37,28 +38,33 @@ def track(table: pd.DataFrame, settings: Tracking = Tracking(), progress: Progre
     """
     table = count_once(table)
     cell, unit = resolution_of(table), speed_unit(table)
+    clock = Clock(table, spacing=settings.max_gap + 2)
     # From resolution cells a frame to the table's own unit of speed.
-    to_speed = cell * ((frame_rate_of(table) or 1) if unit.endswith("_s") else 1)
-    blocks = table["block"].to_numpy() if "block" in table else np.zeros(len(table), int)
-    spacing = settings.max_gap + 2
-    clock, points = table["frame"].to_numpy() + spacing * blocks, positions(table) / cell
-    order = np.lexsort((points[:, 1], points[:, 0], clock))
-    clock, points, blocks = clock[order], points[order], blocks[order]
-    limit = settings.max_speed / to_speed if settings.max_speed else None
-    labels, noise, limit = label_tracks(clock, points, limit, settings.max_gap, settings.min_length)
+    to_speed = cell * ((frame_rate_of(table) or 1 / clock.frame_time) if unit == "mm_s" else 1)
+    usual_to_speed = to_speed * clock.frame_time / clock.tick_time
+    points = positions(table) / cell
+    order = np.lexsort((points[:, 1], points[:, 0], clock.ticks))
+    ticks, points = clock.ticks[order], points[order]
+    limit = settings.max_speed / usual_to_speed if settings.max_speed else None
+    labels, noise, limit = label_tracks(ticks, points, limit, settings.max_gap, settings.min_length)
     progress(0.7)
-    paths = Paths(clock, labels)
+    paths = Paths(ticks, labels)
     path, velocity = paths.over_one_cell(points)
-    blocks = blocks[paths.first_members][paths.track]
-    result = pd.DataFrame({"track": paths.track, "frame": paths.clock - spacing * blocks})
+    velocity = velocity * to_speed / clock.frames_per_tick(paths.clock)[:, None]
+    result = pd.DataFrame({"track": paths.track, "frame": clock.frames_at(paths.clock)})
     result[position_columns(table)] = path * cell
-    result[[f"vz_{unit}", f"vx_{unit}"]] = velocity * to_speed
-    result[f"speed_{unit}"] = np.hypot(*velocity.T) * to_speed
+    result[[f"vz_{unit}", f"vx_{unit}"]] = velocity
+    result[f"speed_{unit}"] = np.hypot(*velocity.T)
     result["interpolated"] = (~paths.seen).astype(int)
+    for name in TIME_COLUMNS:
+        if name in table:
+            result[name] = clock.times_at(paths.clock)
     if "block" in table:
-        result["block"] = blocks
+        result["block"] = clock.blocks_at(paths.clock)
     found = {
-        "max_speed": float(f"{limit * to_speed:.4g}"),
-        f"noise_{grid_of(table).unit}": float(f"{noise * cell:.3g}"),
+        "max_speed": float(f"{limit * usual_to_speed:.4g}"),
+        f"noise_{unit_of(table)}": float(f"{noise * cell:.3g}"),
     }
+    # A track passes through a frame that the file lacks, but has no row there.
+    result = result[result["frame"] >= 0].reset_index(drop=True)
     return with_attrs(result, table.attrs | {"found": found})

@@ -10,9 +10,17 @@ from scipy import ndimage
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
 from ..data.report import Report
-from ..data.stack import grid_of
 from ..data.stage import Numbers, Progress, Settings, silent, stage
-from ..data.table import positions, resolution_of, speed_unit
+from ..data.table import (
+    beyond_recording,
+    known_grid,
+    known_resolution,
+    positions,
+    resolution_of,
+    speed_unit,
+    unit_of,
+    velocities,
+)
 from ..metrics.profile import crossings_around_peak
 from .density import MapPixels, map_grid
 from .flow import crossings, in_order
@@ -45,15 +53,15 @@ def vessel_profile(
     The diameter is the full width at half maximum of the highest peak of crossings.
     """
     line, tracks = vertices(settings.line, "line", "line"), in_order(tracks)
-    length, unit, per = float(np.linalg.norm(line[1] - line[0])), grid_of(tracks).unit, speed_unit(tracks)
-    sigma = settings.smoothing * resolution_of(tracks)
+    length, unit, per = float(np.linalg.norm(line[1] - line[0])), unit_of(tracks), speed_unit(tracks)
+    sigma = settings.smoothing * resolution_of(tracks, or_pixel=False)
     if not sigma < length < 1e5 * sigma:
         raise InputError("The line is too short or too long for this smoothing.")
     along = (line[1] - line[0]) / length
     position, side = ((positions(tracks) - line[0]) @ np.array([along, along[::-1] * [1, -1]]).T).T
     rows = np.flatnonzero((np.diff(tracks["track"]) == 0) & ((side[:-1] < 0) != (side[1:] < 0)))
     at = position[rows] + (position[rows + 1] - position[rows]) * side[rows] / (side[rows] - side[rows + 1])
-    velocity = tracks[f"speed_{per}"].to_numpy()[rows] * np.sign(side[rows + 1] - side[rows])
+    velocity = velocities(tracks, ("speed",))[rows, 0] * np.sign(side[rows + 1] - side[rows])
     edges = np.linspace(0, length, int(4 * length / sigma) + 1)
     distances = (edges[1:] + edges[:-1]) / 2
     count, flux = (
@@ -96,10 +104,12 @@ def region_statistics(tracks: pd.DataFrame, settings: Region = Region(), progres
     from skimage.draw import polygon2mask
     from skimage.measure import points_in_poly
 
-    tracks, grid = in_order(tracks), map_grid(tracks, settings)
+    tracks = in_order(tracks)
+    corners = vertices(settings.region, "polygon", "region") if settings.region else None
+    field_known = known_grid(tracks) is not None and not beyond_recording(tracks)
+    grid = map_grid(tracks, settings, to_measure=True, covering=None if field_known else corners)
     points, covered, inside = positions(tracks), np.ones(grid.shape, bool), np.ones(len(tracks), bool)
-    if settings.region:
-        corners = vertices(settings.region, "polygon", "region")
+    if corners is not None:
         covered, inside = polygon2mask(grid.shape, grid.to_pixels(corners)), points_in_poly(points, corners)
     if not covered.any():
         raise InputError("The region lies outside the image.")
@@ -111,13 +121,20 @@ def region_statistics(tracks: pd.DataFrame, settings: Region = Region(), progres
     steps = np.where(begins, 0, np.hypot(*(points - np.roll(points, 1, axis=0)).T))
     paths = np.bincount(np.cumsum(begins) - 1, steps)
     chords = np.hypot(*(points[np.roll(begins, -1)] - points[begins]).T)
-    long = (paths >= 2 * resolution_of(tracks)) & (chords > 0)
+    long = (paths >= 2 * (known_resolution(tracks) or np.inf)) & (chords > 0)
     speed = f"speed_{speed_unit(tracks)}"
     values = {
         f"area_{grid.unit}2": covered.sum() * np.prod(grid.step),
         "tracks": len(np.unique(owner)),
         "vessel_density_percent": 100 * perfused[covered.ravel()].mean(),
-        f"mean_{speed}": tracks[speed].to_numpy()[rows].mean() if len(rows) else None,
+        f"mean_{speed}": velocities(tracks, ("speed",))[rows].mean() if len(rows) else None,
         "tortuosity": np.mean(paths[long] / chords[long]) if long.any() else None,
+        f"map_pixel_{grid.unit}": grid.step[0],
     }
+    notes = [] if known_resolution(tracks) else ["Tortuosity needs the frequency."]
+    if corners is None and not field_known:
+        values |= {f"area_{grid.unit}2": None, "vessel_density_percent": None}
+        notes.append("The table does not say how large the image was, so area and density need a region.")
+    if notes:
+        values["note"] = " ".join(notes)
     return Report("Vessels in a region", values)
