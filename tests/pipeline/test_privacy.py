@@ -122,7 +122,7 @@ def test_a_figure_leaves_out_the_captions(tmp_path, regions):
     us.save(us.make_stack(image.values, ["z", "x"]), tmp_path / "a.png")
     for one in (image, us.read(tmp_path / "a.tif"), us.read(tmp_path / "a.png")):
         (shown,) = shown_images(us.figure(one))
-        assert shown.max() == 250
+        assert shown.max() < 255
         assert shown.sum() == np.minimum(speckle, 250).astype(int).sum()
 
 

@@ -72,8 +72,7 @@ def calibrate(data: Calibrated, settings: Calibration = Calibration(), progress:
 
 def _calibrate_stack(stack: xr.DataArray, settings: Calibration) -> xr.DataArray:
     if settings.axes:
-        stack = _rename_axes(stack, [name.lower() for name in settings.axes]).copy(deep=False)
-        stack.attrs.pop("guessed_axes", None)
+        stack = _rename_axes(stack, [name.lower() for name in settings.axes]).assign_attrs(guessed_axes=False)
     before = acquisition_of(stack)
     after = before.changed(**settings.model_dump(include=set(Acquisition.model_fields), exclude_none=True))
     if settings.angles_deg and settings.angles_deg != before.angles_deg:
