@@ -7,6 +7,7 @@ nav:
   - batch.md
   - training.md
   - formats.md
+  - saving.md
   - methods.md
   - models.md
   - benchmarks.md

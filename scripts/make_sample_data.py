@@ -34,4 +34,4 @@ rf = (wires / abs(wires).max() * 2000).round().astype(np.int16).transpose("sampl
 savemat(FOLDER / "wires.mat", {"RF": rf.values, "param": param}, do_compression=True)
 
 for title, image in us.SAMPLES["tooth"]().items():
-    us.save(image, FOLDER / "teeth" / title.split()[-1] / "tooth.tif")
+    us.save(image, FOLDER / "teeth" / title.split()[-1] / "tooth.tif", overwrite=True)

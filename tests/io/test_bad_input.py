@@ -4,7 +4,6 @@ import errno
 import os
 import subprocess
 import sys
-from contextlib import suppress
 
 import h5py
 import numpy as np
@@ -15,7 +14,7 @@ from formats import WRITTEN, write_each_format
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matlab import write_mat
-from phantoms import noise, stack
+from phantoms import brightest, noise, stack
 from PIL import Image
 from workspaces import workspace
 
@@ -51,8 +50,14 @@ def test_missing_fields(tmp_path, data):
     field = data.draw(st.sampled_from([None, *(items[0] if struct != "RcvData" else [])]))
     for holder in items if field else [variables]:
         del holder[field or struct]
-    with suppress(us.InputError):
-        assert np.isfinite(us.compound(us.read(write_mat(tmp_path / "a.mat", variables)))).all()
+    try:
+        image = us.compound(us.read(write_mat(tmp_path / "a.mat", variables)))
+    except us.InputError as error:
+        assert "damaged" not in str(error)
+    else:
+        # Without the lens or the pulse's peak, the point lies up to 1.2 mm too deep.
+        # Without the connector, the channels are taken in their stored order, and nothing comes to a focus.
+        assert field in ("Connector", "ConnectorES") or brightest(image) == pytest.approx((14, 2.5), abs=1.2)
 
 
 @given(value=st.sampled_from([np.nan, np.inf, -np.inf]), at=st.integers(0, 10 * 16 * 16 - 1))

@@ -6,11 +6,13 @@ import torch
 from skimage.metrics import structural_similarity
 
 import napari_ultrasound as us
-from napari_ultrasound.networks.store import read_weights
+from napari_ultrasound.data.stage import silent
+from napari_ultrasound.networks.store import read_weights, write_weights
+from napari_ultrasound.networks.weights_files import shipped
 from napari_ultrasound.training import losses
 from napari_ultrasound.training.bubble_examples import random_example
 from napari_ultrasound.training.imitation import imitate
-from napari_ultrasound.training.user_pairs import specimen_of
+from napari_ultrasound.training.user_pairs import restoration_pairs, specimen_of
 
 SMALL = {"from_scratch": True, "width": 16, "depth": 2, "batch": 2}
 
@@ -61,7 +63,7 @@ def test_fixed_levels_stay_as_they_are(pairs, tmp_path):
 
 
 def test_mismatched_pairs_are_named(pairs, tmp_path):
-    us.save(us.read(pairs[0] / "tooth1_0.tif")[:50], pairs[0] / "tooth1_1.tif")
+    us.save(us.read(pairs[0] / "tooth1_0.tif")[:50], pairs[0] / "tooth1_1.tif", overwrite=True)
     with pytest.raises(us.InputError, match=r"tooth1_1\.tif differ"):
         us.train_runet(*pairs, tmp_path / "a.safetensors")
 
@@ -84,6 +86,10 @@ def test_pairs_are_made_from_dense_channel_data(sample_data, tmp_path, cli):
         2,
     )
     assert read_weights(tmp_path / "a.safetensors").config["channels"] == 32
+    source = restoration_pairs(tmp_path / "in", None, us.RUNetTraining(channels=32), torch.device("cpu"), silent)
+    dense, sparse = source.draw(torch.tensor([0] * 4), (256, 256))["images"].unbind(1)
+    # Grating lobes fill the dark background of the sparse image.
+    assert sparse.mean() > 1.5 * dense.mean() > 0
 
 
 def test_the_gingiva_network_is_tuned_on_outlines(pairs, tmp_path, cli):
@@ -128,7 +134,7 @@ def test_examples_are_seeded_and_labelled_where_they_are_bright(seed):
         np.nonzero(np.isfinite(example["truth"][..., 0])),
     )
     z, x = example["truth"][np.isfinite(example["truth"][..., 0])].round().astype(int).T
-    assert not len(time) or envelope[time, z, x].mean() > 1.5 * envelope.mean()
+    assert envelope[time, z, x].mean() > 1.5 * envelope.mean()
 
 
 def test_an_imitation_has_the_recording_s_psf(recording, found):
@@ -140,6 +146,16 @@ def test_an_imitation_has_the_recording_s_psf(recording, found):
 
 
 def test_srusnet_adapts_to_a_recording(sample_data, recording, truth, tmp_path, cli):
-    cli("train", "srusnet", sample_data / "bubbles.mat", "-o", tmp_path / "a.safetensors", "--steps", 4, "--batch", 2)
-    found = us.localize(us.declutter(recording), us.Localization(weights=tmp_path / "a.safetensors"))
-    assert us.evaluate(found, truth=truth)["jaccard"] > 0.8
+    # The shipped weights suit this recording already, so training starts from a copy that has been spoiled.
+    spoiled, adapted = tmp_path / "spoiled.safetensors", tmp_path / "adapted.safetensors"
+    network = read_weights(shipped("srusnet"))
+    network.head.weight.data *= 0.3
+    write_weights(network, spoiled, {})
+    options = ["--start-weights", spoiled, "--steps", 50, "--batch", 2, "--learning-rate", 2e-3]
+    cli("train", "srusnet", sample_data / "bubbles.mat", "-o", adapted, *options)
+    bubbles, truth = us.declutter(recording)[:40], truth[truth["frame"] < 40]
+    before, after = (
+        us.evaluate(us.localize(bubbles, us.Localization(weights=weights)), truth=truth)["jaccard"]
+        for weights in (spoiled, adapted)
+    )
+    assert before < 0.4 and after > 0.7

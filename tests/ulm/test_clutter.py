@@ -53,8 +53,25 @@ def test_filtered_data_is_left_alone(kind):
     np.testing.assert_allclose(us.declutter(stack(values)), values, rtol=1e-6)
 
 
-def test_the_cnr_rule_removes_the_tissue(recording):
-    assert cutoffs(us.declutter(recording, us.Declutter(rule="cnr")))[0] >= cutoffs(us.declutter(recording))[0] >= 2
+@pytest.fixture
+def shaken():
+    """Tissue, a vessel with fast flow, and in that vessel a strong slow echo, which the knee takes for tissue."""
+    rng = np.random.default_rng(0)
+    values = 300 * noise(rng, 20, 30) + noise(rng, 120, 20, 30)
+    values[:, 5:7] += 2 * noise(rng, 120, 2, 30) + 60 * np.exp(0.3j * np.arange(120))[:, None, None]
+    return stack(values)
+
+
+def test_the_cnr_rule_takes_the_cutoff_with_the_best_contrast_to_noise_ratio(shaken):
+    _, s, vh = np.linalg.svd(shaken.values.reshape(120, -1).astype(complex), full_matrices=False)
+    dopplers = [s[cutoff:] ** 2 @ abs(vh[cutoff:]) ** 2 for cutoff in range(60)]
+    (knee,) = cutoffs(us.declutter(shaken))
+    vessels, background = (
+        dopplers[knee] >= np.quantile(dopplers[knee], 0.95),
+        dopplers[knee] <= np.median(dopplers[knee]),
+    )
+    best = np.argmax([(d[vessels].mean() - d[background].mean()) / d[background].std() for d in dopplers])
+    assert cutoffs(us.declutter(shaken, us.Declutter(rule="cnr"))) == [best] != [knee]
 
 
 def test_difference_and_butterworth():

@@ -134,7 +134,9 @@ def test_slight_motion_is_left_alone_and_a_lost_frame_is_rejected():
 
 
 def test_frames_without_tissue_are_not_moved(recording, found):
-    np.testing.assert_array_equal(us.correct_motion(found, tissue=us.declutter(recording)), found)
+    unmoved = us.correct_motion(found, tissue=us.declutter(recording))
+    assert us.history_of(unmoved)[-1]["found"]["correction"] == "none: no tissue to follow"
+    np.testing.assert_array_equal(unmoved, found)
 
 
 def test_another_tool_s_table_is_imported_by_its_columns(tmp_path):

@@ -112,7 +112,7 @@ def test_blocks_with_and_without_missing_frames_make_one_table(tmp_path):
     for name, times in (("1", np.arange(40)), ("2", np.delete(np.arange(40), 9))):
         frames = flowing(times).assign_coords(time=("time", times / 500, {"units": "s"}))
         us.save(frames, tmp_path / f"blocks/{name}.zarr")
-    recipe = us.UlmRecipe(GAUSSIAN, us.Declutter(filter="none"))
+    recipe = us.UlmRecipe(GAUSSIAN, us.Declutter(filter="none"), us.Motion(motion="off"))
     assert us.run_ulm(tmp_path / "blocks", tmp_path / "out", recipe).failures == []
     tracks = pd.read_csv(tmp_path / "out/tracks.csv")
     assert tracks.groupby("block")["time_s"].max().tolist() == [39 / 500] * 2

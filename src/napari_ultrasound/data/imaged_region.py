@@ -16,6 +16,8 @@ REGION = "imaged_region"
 TEXT_HEIGHT = 1 / 16
 #: Fewer letter-sized marks than this are not a caption.
 FEWEST_LETTERS = 4
+#: Captions at the left and right take at most this fraction of the width each.
+SIDE_BAND = 0.25
 #: Captions stay still over this many frames, and bubbles do not.
 FIRST_FRAMES = 8
 
@@ -75,6 +77,10 @@ def _box_inside_captions(frames: np.ndarray) -> tuple[slice, slice] | None:
     for axis in (0, 1):
         before = letters[:, 1, axis] <= core[0, axis]
         after = letters[:, 0, axis] > core[1, axis]
+        if axis == 1:
+            # A label further in may lie on a dark contrast panel beside the B-mode image.
+            before &= letters[:, 1, 1] < SIDE_BAND * still.shape[1]
+            after &= letters[:, 0, 1] > (1 - SIDE_BAND) * still.shape[1]
         if before.sum() >= FEWEST_LETTERS:
             start[axis] = min(letters[before, 1, axis].max() + height // 4, core[0, axis])
         if after.sum() >= FEWEST_LETTERS:

@@ -42,7 +42,7 @@ def _channels(variables: mat.Struct, buffer: Any, number: int, acquisition: Acqu
     frequency, wavelength = acquisition.frequency_mhz, acquisition.wavelength_mm
     if frequency is None or wavelength is None:
         raise InputError("Trans.frequency is missing.")
-    to_mm = 1 if str(mat.field(trans, "units")).lower() == "mm" else wavelength
+    to_mm = 1 if str(mat.required(trans, "units")).lower() == "mm" else wavelength
     positions = np.asarray(mat.required(trans, "ElementPos"), float)[:, :3] * to_mm
     acquisition = acquisition.changed(pitch_mm=linear_pitch(positions))
     sequence = sequence_of(variables, number, acquisition, len(positions))
