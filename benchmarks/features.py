@@ -47,7 +47,7 @@ def of_stage(work, folder):
 
     def python(progress):
         result = stage.run(work.data, stage.settings(**work.options), progress, **work.others)
-        return us.save(result, folder / "figure.png") if work.stage == "figure" else result
+        return us.save(result, folder / "figure.png", overwrite=True) if work.stage == "figure" else result
 
     def widget(window):
         layers = {name: put(window.viewer, data, name) for name, data in {**work.others, "input": work.data}.items()}
@@ -60,7 +60,7 @@ def of_stage(work, folder):
 
     def stored(name, data):
         suffix = ".csv" if not isinstance(data, xr.DataArray) else ".tif" if data.ndim == 2 else ".zarr"
-        us.save(data, folder / (name + suffix))
+        us.save(data, folder / (name + suffix), overwrite=True)
         return folder / (name + suffix)
 
     def command():
@@ -72,7 +72,8 @@ def of_stage(work, folder):
             arguments += [f"--{name.replace('_', '-')}", *(value if name == "margin" else listed)]
         table = work.stage in ("localize", "motion", "track")
         output = "out.png" if work.stage == "figure" else "out.csv" if table else "out.zarr"
-        return arguments if stage.measures and work.stage != "figure" else [*arguments, "-o", folder / output]
+        saving = [] if stage.measures and work.stage != "figure" else ["-o", folder / output, "--overwrite"]
+        return arguments + saving
 
     return Feature(work.title, python, widget, command, work.peer)
 
@@ -124,7 +125,7 @@ def on_files(scale, folder):
         "import",
         lambda progress: us.import_table(foreign, us.TableImport(**columns)),
         filled(tables.ImportTable, foreign, **columns),
-        lambda: ["import", foreign, "-o", folder / "out.csv", *(f"--{k}={v}" for k, v in columns.items())],
+        lambda: ["import", foreign, "-o", folder / "imported.csv", *(f"--{k}={v}" for k, v in columns.items())],
     )
 
 

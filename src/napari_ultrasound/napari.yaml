@@ -234,7 +234,7 @@ contributions:
   readers:
     - command: napari-ultrasound.read
       accepts_directories: true
-      filename_patterns: ["*.mat", "*.npy", "*.h5", "*.hdf5", "*.zarr", "*.tif", "*.tiff", "*.csv", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.roi", "*.zip", "*.uff", "*.dcm", "*.avi", "*.mp4", "*.mov", "*.mkv"]
+      filename_patterns: ["*.mat", "*.npy", "*.h5", "*.hdf5", "*.zarr", "*.tif", "*.tiff", "*.csv", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.roi", "*.zip", "*.uff", "*.dcm", "*.avi", "*.mp4", "*.mov", "*.mkv", "*.m4v", "*.webm"]
   writers:
     - command: napari-ultrasound.write_image
       display_name: Ultrasound image

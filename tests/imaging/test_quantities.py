@@ -19,13 +19,19 @@ def rf_wires(points, period=4.0, shape=(160, 24), sigma=(4.0, 1.3)):
     return spots(points, shape, sigma) * np.cos(2 * np.pi * (rows - points[..., :1]) / period + 0.7)
 
 
-@given(st.floats(3.2, 10), st.sampled_from([np.float32, np.int16, np.uint8]))
+@given(st.floats(3, 10), st.sampled_from([np.float32, np.int16, np.uint8]))
 def test_the_width_of_a_wire_in_beamformed_rf(period, dtype):
     values = 100 * rf_wires(np.array([[[80.3, 12]]]), period, sigma=(period, 1.3))[0] + 127.5 * (dtype == np.uint8)
     image = stack(values.astype(dtype), pixel=(0.037, 0.3))
     line = us.Profile(line=(6, 1.6, 10, 1.6))
     for shown in (image, us.bmode(image)):
         assert us.line_profile(shown, line)["fwhm_mm"] == pytest.approx(FWHM_PER_SIGMA * period * 0.037, rel=0.03)
+
+
+@pytest.mark.parametrize("period", [3, 4, 9])
+def test_one_echo_in_a_field_of_noise_shows_the_carrier(period):
+    values = rf_wires(np.array([[[300.0, 12]]]), period, (600, 64), (period, 1.3))[0]
+    assert carrier_axis(stack(values + np.random.default_rng(0).normal(0, 0.07, values.shape))) == -2
 
 
 def test_a_bubble_in_rf_is_found_once():
@@ -39,8 +45,24 @@ def test_other_real_images_are_not_taken_for_rf(recording):
     rng = np.random.default_rng(0)
     speckle = abs(ndimage.gaussian_filter(noise(rng, 64, 48), 1))
     filtered = us.declutter(abs(recording).rename("image")).values
-    for values in (speckle, 20 * np.log10(speckle), speckle - speckle.mean(), rng.normal(size=(64, 48)), filtered):
+    dipoles = np.diff(spots(np.array([[[20.0, 9]], [[21, 9]]]), (64, 48), (2, 2)), axis=0)
+    for values in (
+        dipoles,
+        speckle,
+        20 * np.log10(speckle),
+        speckle - speckle.mean(),
+        rng.normal(size=(64, 48)),
+        filtered,
+    ):
         assert carrier_axis(stack(values)) is None
+
+
+@pytest.mark.parametrize("channels", [128, 64, 16])
+def test_no_part_of_a_b_mode_image_is_taken_for_rf(sample_data, channels):
+    image = us.read(sample_data / f"teeth/{channels}/tooth.tif").values
+    for top, left, size in np.random.default_rng(0).integers((0, 0, 24), (400, 400, 512), (150, 3)):
+        part = image[top : top + size, left : left + size]
+        assert [carrier_axis(stack(values)) for values in (part, part / 5 - 51)] == [None, None]
 
 
 def test_the_real_wire(shared):
@@ -78,5 +100,8 @@ def test_slices_in_a_bare_array_are_not_summed_as_angles(tmp_path):
     assert us.compound(us.read(tmp_path / "angles.npy")).shape == (6, 40, 50)
     with pytest.raises(us.InputError, match="3-D volume"):
         us.compound(us.read(tmp_path / "volume.npy"))
+    np.save(tmp_path / "time first.npy", volume.swapaxes(0, 1))
+    with pytest.raises(us.InputError, match="3-D volume"):
+        us.compound(us.read(tmp_path / "time first.npy"))
     named = us.calibrate(us.read(tmp_path / "volume.npy"), us.Calibration(axes="angle, time, z, x"))
     np.testing.assert_allclose(us.compound(named), volume.sum(axis=0), atol=1e-5)

@@ -112,7 +112,7 @@ def test_a_failed_write_keeps_the_earlier_file(tmp_path, monkeypatch, code):
 
     monkeypatch.setattr(tifffile, "imwrite", fail)
     with pytest.raises(us.InputError, match=os.strerror(code)):
-        us.save(stack(np.zeros((4, 4), np.float32)), tmp_path / "a.tif")
+        us.save(stack(np.zeros((4, 4), np.float32)), tmp_path / "a.tif", overwrite=True)
     assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [("a.tif", before)]
 
 

@@ -12,6 +12,7 @@ import tifffile
 import zarr
 from phantoms import noise, slab, stack
 from PIL import Image
+from scipy.io import savemat
 
 import napari_ultrasound as us
 from napari_ultrasound.io import atomic
@@ -67,6 +68,26 @@ def test_masks_and_outlines_follow_the_rule(here, suffix):
     assert us.overlap(us.read(f"a{suffix}"), second=first)["iou"] > 0.99
     with pytest.raises(us.InputError, match="not replaced"):
         us.save(second, f"a{suffix}")
+
+
+def test_other_arrays_are_other_inputs(here, cli):
+    pre, post = noise(np.random.default_rng(0), 2, 16, 20, 12)
+    savemat("two.mat", {"pre": pre, "post": post})
+    for command, output in ((["project"], "a.tif"), (["ulm", "--method", "radial"], "out")):
+        for _ in range(2):
+            cli(*command, "two.mat", "--array", "pre", "-o", output)
+        cli(*command, "two.mat", "--array", "post", "-o", output, fails="another input")
+    for _ in range(2):
+        us.save(us.project(stack(pre.copy())), "b.tif")
+    with pytest.raises(us.InputError, match="another input"):
+        us.save(us.project(stack(post)), "b.tif")
+
+
+def test_an_outline_is_not_taken_for_the_image_that_it_was_drawn_on(here):
+    image = us.read("teeth/64/t.tif")
+    us.save(image, "a.tif")
+    with pytest.raises(us.InputError, match="another job"):
+        us.save(image.copy(data=np.uint8(image > 90)).rename("mask"), "a.tif")
 
 
 def test_a_mask_that_was_corrected_in_another_program_is_kept(here, cli):

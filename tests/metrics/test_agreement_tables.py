@@ -167,7 +167,8 @@ def test_doubtful_summaries(run):
         "line 9 (no name)",
     ]
     assert run(text + "Mean ± SD,1.3 ± 0.4,1.4 ± 0.3\n")["summary_rows"] == ["line 8 (Mean ± SD)"]
-    assert "equals the mean" in run(text + "Keskiarvo,1.35,1.38\n")["notes"]
+    assert run(text + "Keskiarvo,1.35,1.38\n")["summary_rows"] == ["line 8 (Keskiarvo)"]
+    assert "equals the mean" in run(text + "99,1.35,1.38\n")["notes"]
     assert "do not match" in run(text + "Mean,1.5,1.5\n")["notes"]
     with pytest.raises(us.InputError, match="looks like a summary"):
         run(text + "SD,0.2,0.21\n")
@@ -251,3 +252,24 @@ def test_order_and_layout_change_nothing_and_no_reading_is_lost(run, layout, ord
     # Each subject without a partner has two readings by US.
     named = 2 * len(report.values.get("unpaired_readings", []))
     assert report["readings"] + named == table[["US", "Probe"]].count().sum()
+
+
+@pytest.mark.parametrize("names", [("Mean", "Stdv"), ("Durchschnitt", "Standardabweichung"), ("x̄", "σ")])
+def test_summaries_under_other_names_are_known_by_their_numbers(tmp_path, names):
+    values = np.random.default_rng(0).normal(1.4, 0.3, (12, 2)).round(3)
+    rows = [*enumerate(values), (names[0], values.mean(axis=0)), (names[1], values.std(axis=0, ddof=1))]
+    lines = ["Specimen,US,Probe", *(f"{name},{a:.3f},{b:.3f}" for name, (a, b) in rows)]
+    (tmp_path / "a.csv").write_text("\n".join(lines), encoding="utf-8")
+    report = us.agreement(tmp_path / "a.csv", us.Columns(a="US", b="Probe"))
+    assert report["n"] == 12
+    assert names[1] in str(report["summary_rows"])
+
+
+def test_a_running_id_does_not_turn_replicates_into_subjects(tmp_path):
+    rng = np.random.default_rng(0)
+    values = np.repeat(rng.normal(1.4, 0.3, 12), 3)[:, None] + rng.normal(0, 0.03, (36, 2))
+    lines = [f"{row},{row // 9},M{row // 3 % 3},{a:.3f},{b:.3f}" for row, (a, b) in enumerate(values)]
+    (tmp_path / "a.csv").write_text("\n".join(["ID,Pig,Tooth,US,Probe", *lines]))
+    with pytest.raises(us.InputError, match='--subject "Pig, Tooth"'):
+        us.agreement(tmp_path / "a.csv", us.Columns(a="US", b="Probe"))
+    assert us.agreement(tmp_path / "a.csv", us.Columns(a="US", b="Probe", subject="Pig, Tooth"))["n"] == 12

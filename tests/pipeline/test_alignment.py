@@ -44,5 +44,26 @@ def test_a_block_of_another_plane_is_left_out(tmp_path, tissue):
     assert pd.read_csv(tmp_path / "out/localizations.csv")["block"].max() == 0
 
 
+@pytest.mark.parametrize(("shift_px", "left_out"), [((0, 0), 0), ((0, 3), 1)])
+def test_parallel_vessels_show_that_a_block_moved_but_not_how_far(tmp_path, shift_px, left_out):
+    rng, vessels = np.random.default_rng(2), [[(-9, x), (57, x)] for x in (9, 17, 30, 36, 48)]
+    for name, shift in (("1", (0, 0)), ("2", shift_px)):
+        us.save(vessel_block(rng, vessels, 300, shift_px=shift, bubbles=6), tmp_path / f"blocks/{name}.zarr")
+    assert len(us.run_ulm(tmp_path / "blocks", tmp_path / "out", us.UlmRecipe(GAUSSIAN)).failures) == left_out
+
+
+def test_speckle_that_changes_slowly_is_followed_from_block_to_block(tmp_path):
+    rng = np.random.default_rng(0)
+    speckle = 300 * noise(rng, 48, 56)
+    for number in range(5):
+        moved = np.roll(speckle, (number, -number), (0, 1))
+        block = vessel_block(rng, VESSELS, 20, shift_px=(number, -number), speckle=moved, bubbles=2)
+        us.save(block, tmp_path / f"blocks/{number}.zarr")
+        speckle = 0.6 * speckle + 0.8 * 300 * noise(rng, 48, 56)
+    us.run_ulm(tmp_path / "blocks", tmp_path / "out", us.UlmRecipe(GAUSSIAN))
+    rows = yaml.safe_load((tmp_path / "out/recipe.yaml").read_text())["data"]["blocks"][1:]
+    np.testing.assert_allclose([row["shift_mm"] for row in rows], np.outer([1, 2, 3, 4], (0.1, -0.125)), atol=0.015)
+
+
 def test_without_motion_correction_blocks_are_merged_as_they_are(tmp_path):
     assert study(tmp_path, OTHER_VESSELS, recipe=[us.Motion(motion="off")]).blocks == 2

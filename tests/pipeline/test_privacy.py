@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,6 +78,12 @@ def test_restored_images_and_masks_still_pair_up(teeth, tmp_path, cli):
     assert not any(SECRETS.search(path.name) for path in out.rglob("*"))
 
 
+def test_captions_are_not_scored(teeth):
+    sparse, dense = (us.read(teeth / f"{channels}/{NAMES[1]}") for channels in (64, 128))
+    bare = [us.make_stack(image.values[44:204, 12:212], ["z", "x"]) for image in (sparse, dense)]
+    assert us.image_quality(sparse, reference=dense).values == us.image_quality(bare[0], reference=bare[1]).values
+
+
 def outline_all(study):
     for case in study.cases("A", 1, False):
         grid = us.grid_of(us.read(study.folder / case.image))
@@ -109,7 +117,11 @@ def test_records_that_hold_names_give_pseudonyms_in_the_results(teeth):
         image = study.names.file_of(record["image"])
         if record["method"] == "64":
             path.write_text(json.dumps(record | {"image": image, "specimen": image[3:].removesuffix(".dcm")}))
-    table = study.results().table
+    old_mask = teeth / f"gingiva-study/masks/A-1/64/{NAMES[1]}.tif"
+    old_mask.parent.mkdir(parents=True)
+    shutil.copy(Path(__file__).parents[1] / "io/released/0.2.0/study/gingiva-study/masks/A-1/tooth.tif", old_mask)
+    table = study.export().table
+    assert leaks(teeth / "gingiva-study") == [] and not old_mask.exists()
     assert table["iou"].dropna().tolist() == [1, 1]
     assert not SECRETS.search(table.to_csv())
 

@@ -20,7 +20,9 @@ from napari_ultrasound.plugin.saving import Save
 
 
 @pytest.mark.parametrize("reader", ["napari-ultrasound", "napari"])
-@pytest.mark.parametrize(("name", "mode"), [("a.png", "L"), ("a.png", "RGBA"), ("a.jpg", "RGB"), ("a.gif", "L")])
+@pytest.mark.parametrize(
+    ("name", "mode"), [("a.png", "L"), ("a.png", "RGBA"), ("a.jpg", "RGB"), ("a.gif", "L"), ("a.tif", "RGB")]
+)
 def test_a_picture_opens_and_is_calibrated(window, tmp_path, reader, name, mode):
     ramp = np.tile(np.linspace(0, 255, 70).astype(np.uint8), (50, 1))
     Image.fromarray(ramp).convert(mode).save(tmp_path / name)

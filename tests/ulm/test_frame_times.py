@@ -102,6 +102,8 @@ def test_a_frame_grabber_s_compressed_video(tmp_path, cli, name, codec, pixels):
         container.mux(stream.encode())
     facts = json.loads(cli("info", tmp_path / name, "--json"))
     assert (facts["sizes"]["time"], facts["frame_rate_hz"]) == (60, pytest.approx(10))
+    for typed, rate in ((30, 10), (12, 12)):
+        assert json.loads(cli("info", tmp_path / name, "--json", "--frame-rate-hz", typed))["frame_rate_hz"] == rate
     cli(
         "ulm", tmp_path / name, "-o", tmp_path / "out", "--pixel-z-mm", 0.1, "--pixel-x-mm", 0.125, "--method", "radial"
     )

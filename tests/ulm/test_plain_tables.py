@@ -100,6 +100,18 @@ def test_a_stale_recipe_is_not_used_but_that_of_an_edited_table_is(rows, tmp_pat
     assert us.grid_of(us.read(tmp_path / "a.csv")) == us.grid_of(rows)
 
 
+def test_the_recipe_of_another_recording_of_the_same_size_is_not_used(rows, tmp_path):
+    us.save(rows, tmp_path / "a.csv")
+    plain(rows).sample(frac=0.3, random_state=0).round(6).to_csv(tmp_path / "a.csv", index=False)
+    assert us.frame_rate_of(us.read(tmp_path / "a.csv")) == 500
+    plain(rows).assign(x_mm=rows["x_mm"] + 0.01).to_csv(tmp_path / "a.csv", index=False)
+    assert us.frame_rate_of(us.read(tmp_path / "a.csv")) is None
+
+
+def test_speeds_follow_a_frame_rate_that_is_given_later(rows):
+    np.testing.assert_allclose(us.make_table(us.track(rows), frame_rate_hz=100)["speed_mm_s"], 5, rtol=1e-6)
+
+
 def test_a_map_grows_to_hold_points_that_were_moved(rows):
     assert us.density_map(rows.assign(x_mm=rows["x_mm"] - 7)).sum() == len(rows)
 

@@ -112,7 +112,7 @@ def replay(recipe: Path, file: Path, output: Path, weights: Path | None, array: 
     """Run the steps of RECIPE (a .yaml or any saved result) on FILE."""
     steps = load_recipe(recipe, weights=weights)
     last = steps[-1][0]
-    job = Job.on(last.name, [file], also_reads=[file, recipe])
+    job = Job.on(last.name, [file], also_reads=[file, recipe], array=array)
     require_suffix(output, REPORT_SUFFIXES if last.measures else DATA_SUFFIXES)
     check_output(output, job, overwrite)
     data = read(file, array)

@@ -1,13 +1,12 @@
 """Commands for sparse-array images, outlines and their statistics."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..data.errors import naming
-from ..data.stage import Stage
+from ..data.stage import Data, Stage
 from ..imaging.calibrate import Calibration
 from ..io.measurements import Columns
 from ..io.pseudonyms import key_lines
@@ -42,13 +41,22 @@ def over_files(stage: Stage) -> click.Command:
     def run(
         source: Path, output: Path, array: str | None, overwrite: bool, uncertainty: Path | None = None, **options: Any
     ) -> None:
-        settings, opener = (
-            settings_from(stage.settings, options),
-            partial(read_calibrated, options=options, array=array),
-        )
+        settings = settings_from(stage.settings, options)
+
+        def opener(file: Path, array: str | None) -> Data:
+            return read_calibrated(file, options, array)
+
         with progress_bar(stage.title) as progress:
             count, failures, pseudonyms = run_on_files(
-                stage, source, output, settings, progress, uncertainty=uncertainty, opener=opener, overwrite=overwrite
+                stage,
+                source,
+                output,
+                settings,
+                progress,
+                uncertainty=uncertainty,
+                array=array,
+                opener=opener,
+                overwrite=overwrite,
             )
         click.echo(f"{output}: {count} image(s).", err=True)
         print_notes(key_lines(pseudonyms))

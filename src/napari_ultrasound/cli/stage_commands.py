@@ -52,7 +52,7 @@ def command_for(stage: Stage) -> click.Command:
     def run(file: Path, output: Path | None, overwrite: bool, array: str | None = None, **options: Any) -> None:
         settings = settings_from(stage.settings, options)
         files = [file, *(options[name] for name in stage.other_inputs)]
-        job = Job.on(stage.name, files, also_reads=files)
+        job = Job.on(stage.name, files, also_reads=files, array=array)
         if output:
             require_suffix(output, REPORT_SUFFIXES if stage.measures else DATA_SUFFIXES)
             check_output(output, job, overwrite)

@@ -50,11 +50,18 @@ def imaged_part(image: xr.DataArray) -> xr.DataArray:
     """One image (z, x) without its captions."""
     if REGION not in image.attrs and image.name == "image":
         image = with_captions_found(image)
-    if REGION not in image.attrs:
-        return image
-    first, last = grid_of(image).to_pixels(np.reshape(image.attrs[REGION], (2, 2)))
-    part = image[*(slice(max(round(start), 0), max(round(stop) + 1, 0)) for start, stop in zip(first, last))]
-    return part if min(part.shape) > 1 else image
+    return image[..., *region_box(image)]
+
+
+def region_box(stack: xr.DataArray) -> tuple[slice, ...]:
+    """The rows and columns of the stack's imaged region; all of them if it is not marked with one."""
+    grid = grid_of(stack)
+    if REGION in stack.attrs:
+        corners = np.rint(grid.to_pixels(np.reshape(stack.attrs[REGION], (2, 2))))
+        start, stop = np.clip(corners + np.array([[0], [1]]), 0, grid.shape).astype(int)
+        if (stop - start > 1).all():
+            return tuple(map(slice, start, stop))
+    return slice(None), slice(None)
 
 
 def _box_inside_captions(frames: np.ndarray) -> tuple[slice, slice] | None:

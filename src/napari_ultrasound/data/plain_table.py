@@ -1,14 +1,16 @@
 """The way in for a DataFrame of the user's own making."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from .acquisition import acquisition_of
 from .errors import InputError
-from .stack import frame_rate_of
-from .table import check_table, frame_count, known_grid, table_attrs, unit_of, with_attrs
+from .rescale_table import retimed
+from .stack import frame_rate_of, sample_digest
+from .table import check_table, frame_count, known_grid, positions, table_attrs, unit_of, with_attrs
 
 
 def make_table(
@@ -30,7 +32,8 @@ def make_table(
     like
         The recording, or another table of it, whose field of view, frequency and frame rate apply.
     frequency_mhz, frame_rate_hz
-        The centre frequency, which gives the wavelength, and the frame rate. They take precedence over `like`.
+        The centre frequency, which gives the wavelength, and the frame rate. They take precedence over `like`,
+        and the speeds of tracks follow a new frame rate.
 
     Returns
     -------
@@ -54,12 +57,11 @@ def make_table(
     acquisition = acquisition_of(table)
     if frequency_mhz is not None:
         acquisition = acquisition.changed(frequency_mhz=frequency_mhz)
-    known = {
-        "acquisition": acquisition.model_dump(mode="json"),
-        "frame_rate_hz": float(frame_rate_hz) if frame_rate_hz else frame_rate_of(table),
-    }
+    attrs: dict[str, Any] = {"source_digest": sample_digest(positions(table))} | table.attrs
+    attrs["acquisition"] = acquisition.model_dump(mode="json")
     counters = {name: int for name in ("frame", "track") if name in table}
-    return with_attrs(table.astype(counters).reset_index(drop=True), table.attrs | known)
+    table = with_attrs(table.astype(counters).reset_index(drop=True), attrs)
+    return retimed(table, frame_rate_hz and float(frame_rate_hz))
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -4,6 +4,7 @@ Images end in ``z, x`` and channel data in ``sample, element``. Any of ``pulse``
 ``time`` may stand before them, in that order. Coordinates are pixel centres.
 """
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -92,12 +93,21 @@ def make_stack(
     check_shape(stack.shape)
     stack.name = "iq" if values.dtype.kind == "c" else "rf" if plane == CHANNEL else "image"
     stack.attrs = {"acquisition": acquisition.model_dump(mode="json"), "stored_axes": list(dims)}
+    stack.attrs["source_digest"] = sample_digest(values)
     if plane == IMAGE:
         grid = Grid(shape=stack.shape[-2:])
         if pixel_mm is not None:
             grid = Grid(shape=grid.shape, origin=tuple(origin_mm), step=tuple(pixel_mm), unit="mm")
         stack = stack.assign_coords(grid.coords())
     return with_frame_rate(stack, frame_rate_hz) if frame_times_s is None else with_frame_times(stack, frame_times_s)
+
+
+def sample_digest(values: Any) -> str:
+    """What tells one array from another when neither came from a file. A lazy array is known by its name."""
+    if not isinstance(values, np.ndarray):
+        return str(getattr(values, "name", ""))
+    sample = values.flat[:: values.size // 1021 + 1]
+    return hashlib.sha256(repr(values.shape).encode() + sample.tobytes()).hexdigest()[:16]
 
 
 def check_shape(shape: Sequence[int]) -> None:

@@ -11,6 +11,7 @@ from ..data.acquisition import Acquisition, acquisition_of
 from ..data.errors import InputError
 from ..data.imaged_region import region_on
 from ..data.repeats import without_repeats
+from ..data.rescale_table import regridded, retimed
 from ..data.stack import (
     Grid,
     frame_rate_of,
@@ -24,7 +25,6 @@ from ..data.stack import (
 )
 from ..data.stage import Data, Listed, Numbers, Progress, Settings, silent, stage
 from ..data.table import known_grid, unit_of, with_attrs
-from .calibrate_table import regridded, retimed
 
 Sides = tuple[float | None, float | None]
 Calibrated = TypeVar("Calibrated", bound=Data)
@@ -129,9 +129,15 @@ def _new_grid(grid: Grid, before: Acquisition, after: Acquisition, pixel: Sides)
 def _at_rate(stack: xr.DataArray, frame_rate_hz: float) -> xr.DataArray:
     """The stack at this rate, with any gaps still in it."""
     stated = frame_rate_of(stack)
+    # A video that was opened without its repeats has its true times already, if this is the rate that it plays at.
+    stored_per_frame = 1 + stack.attrs.get("repeated_frames", 0) / stack.sizes.get("time", 1)
+    if stated and stored_per_frame > 1 and abs(frame_rate_hz / (stated * stored_per_frame) - 1) < 0.03:
+        return stack
     # Whoever corrects a file's own rate means the scanner's, which does not count repeated frames.
     if stated and abs(frame_rate_hz / stated - 1) > 0.01 and not is_channel_data(stack):
-        stack = without_repeats(stack)[0]
+        distinct = without_repeats(stack)[0]
+        repeats = stack.sizes["time"] - distinct.sizes["time"]
+        stack = distinct.assign_attrs(found={"repeated_frames": repeats} if repeats else {})
     if (times := uneven_times_of(stack)) is None:
         return with_frame_rate(stack, frame_rate_hz)
     return with_frame_times(stack, times / usual_interval(times) / frame_rate_hz)

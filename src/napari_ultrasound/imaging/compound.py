@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 BATCH_SAMPLES = 2**25
 #: Images of one plane from different angles correlate at least this well.
 SAME_SCENE = 0.25
+#: An unnamed axis that is longer than this is more likely to be time, or the slices of a volume.
+MOST_GUESSED_ANGLES = 25
 
 
 class Compounding(Settings):
@@ -121,17 +123,24 @@ def _sum_angles(images: xr.DataArray, settings: Compounding) -> xr.DataArray:
         raise InputError("These images are already compounded: they have no angle axis.")
     if changed := settings.model_dump(exclude_defaults=True):
         raise InputError(f"These angles are already beamformed, so {', '.join(changed)} cannot be changed.")
-    if images.attrs.get("guessed_axes") and not _show_one_scene(images):
+    if images.attrs.get("guessed_axes") and not _may_be_angles(images):
         raise InputError(
-            "The file does not name its fourth axis, and the images along it differ too much to be angles. "
+            "The file does not name its axes, and its images do not look like the angles and frames of one plane. "
             "A 3-D volume cannot be processed yet. If they are angles, name the axes under Calibration (--axes)."
         )
     return images.sum("angle", skipna=False, keep_attrs=True)
 
 
-def _show_one_scene(images: xr.DataArray) -> bool:
-    """Whether the first and last thirds of the angles see the same details. Distant slices of a volume do not."""
-    frames = abs(load(images.isel(pulse=0, time=0, missing_dims="ignore").data)).astype(float)
+def _may_be_angles(images: xr.DataArray) -> bool:
+    return images.sizes["angle"] <= MOST_GUESSED_ANGLES and all(_show_one_scene(images, d) for d in ("angle", "time"))
+
+
+def _show_one_scene(images: xr.DataArray, dim: str) -> bool:
+    """Whether the first and last thirds along this axis see the same details. Distant slices of a volume do not."""
+    if dim not in images.dims:
+        return True
+    line = images.isel({other: 0 for other in images.dims[:-2] if other != dim})
+    frames = abs(load(line.data[:: len(line) // 48 + 1])).astype(float)
     third = max(len(frames) // 3, 1)
     # Layers of tissue and the gain along depth look the same in every slice, so only fine detail counts.
     first, last = (part.mean(axis=0) for part in (frames[:third], frames[-third:]))

@@ -27,7 +27,7 @@ from . import (
     zarr_store,
     zea,
 )
-from .listing import PICTURES, files_in, is_dicom
+from .listing import files_in, is_dicom
 from .pseudonyms import public_inputs, public_name
 
 #: Each returns what it recognises in a file, or nothing.
@@ -88,12 +88,17 @@ def read_all(path: str | Path) -> dict[str, Data]:
         is_result = "history" in data.attrs and data.attrs.get("inputs")
         inputs = public_inputs(data.attrs["inputs"]) if is_result else [public_name(path.resolve())]
         data.attrs |= {"inputs": inputs, "source_paths": [str(path.resolve())]}
+    for name in list(found)[1:]:
+        found[name].attrs["source_array"] = name
     return dict(found)
 
 
 def claims(path: Path) -> bool:
-    """Whether the content is ours. napari asks this of every file, also of those that it can read itself."""
-    if path.suffix.lower() in (".mat", ".uff", ".dcm", ".roi", ".gif", *PICTURES, *video.SUFFIXES):
+    """Whether the content is ours. napari asks this of every file, also of those that it can read itself.
+
+    Every picture counts as ours, since napari offers this reader for it before it asks.
+    """
+    if path.suffix.lower() in (".mat", ".uff", ".dcm", ".roi", *frames.SUFFIXES, *video.SUFFIXES):
         return True
     try:
         found = read_all(path)
@@ -118,6 +123,7 @@ def read(path: str | Path, array: str | None = None) -> Data:
     found = read_all(path)
     first = next(iter(found.values()))
     if array in found:
+        found[array].attrs["source_array"] = array
         return found[array]
     if array or (len(found) > 1 and first.attrs.get("one_of_several")):
         raise InputError(f"{path}: Name the array to read (--array): {', '.join(found)}.")

@@ -2,21 +2,41 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ..data.errors import InputError
-from ..data.table import beyond_recording, known_grid, with_attrs
+from ..data.table import beyond_recording, columns_of, frame_count, known_grid, position_columns, with_attrs
 from . import napari_shapes, sheet
 from .csv_writer import write_csv
 from .metadata import file_checksum, read_recipe, recipe_beside, write_recipe_beside
 from .stored_record import record_at
 
 WHOLE_NUMBERS = ("frame", "track", "block", "modes")
+SAMPLED_ROWS = 48
 
 
 def write(table: pd.DataFrame, path: Path) -> None:
     write_csv(table, path)
-    write_recipe_beside(table, path)
+    write_recipe_beside(with_row_keys(table, sample_keys(table)), path)
+
+
+def sample_keys(table: pd.DataFrame) -> list[int]:
+    """Keys of a few rows, by which the table is still recognized after it has been sorted, filtered or saved again."""
+    if not {"frame", *position_columns(table)} <= set(table.columns):
+        return []
+    return _row_keys(table.iloc[:: len(table) // SAMPLED_ROWS + 1]).tolist()
+
+
+def with_row_keys(table: pd.DataFrame, keys: list[int]) -> pd.DataFrame:
+    text = " ".join(f"{key:x}" for key in keys[:: len(keys) // (SAMPLED_ROWS + 1) + 1])
+    return with_attrs(table, table.attrs | {"row_keys": text})
+
+
+def _row_keys(table: pd.DataFrame) -> np.ndarray:
+    # To a thousandth, which survives the rounding of a spreadsheet.
+    values = np.nan_to_num(np.rint(1000 * columns_of(table, ["frame", *position_columns(table)]))).astype(np.int64)
+    return values @ np.array([1_000_000_007, 15_485_863, 1]) % 2**44
 
 
 def read(path: Path) -> dict[str, pd.DataFrame]:
@@ -55,13 +75,18 @@ def _without_guessed_grid(attrs: dict) -> dict:
 
 def _is_stale(table: pd.DataFrame, path: Path) -> bool:
     """Whether the recipe is of another table. One whose rows were only filtered or edited keeps its recipe."""
+    record = record_at(path) or {}
+    if "checksum" in record and record["checksum"] == file_checksum(path):
+        return False
+    keys = [int(key, 16) for key in str(record.get("row_keys", "")).split()]
+    if "checksum" in record and not np.isin(keys, _row_keys(table)).any():
+        return True
     if "grid" not in table.attrs:
         return False
     # A study of 0.2.0 recorded the motion of its first block only.
     allowance = 1 / 3 if len(table.attrs["inputs"]) > 1 else 0
-    if known_grid(table) and not beyond_recording(table, allowance):
-        return False
-    return (record_at(path) or {}).get("checksum") != file_checksum(path)
+    too_long = frame_count(table) > table.attrs.get("frames", 1)
+    return known_grid(table) is None or too_long or beyond_recording(table, allowance)
 
 
 def checked(table: pd.DataFrame, required: list[str]) -> pd.DataFrame:

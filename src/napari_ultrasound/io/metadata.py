@@ -18,9 +18,9 @@ from ..data.stage import Data
 FORMAT = 1
 KEY = "napari_ultrasound"
 #: Full paths guard the inputs while we run, but would leak a user's folders into what they share.
-PRIVATE = ("source_paths", "source_folders", "pseudonyms")
+PRIVATE = ("source_paths", "source_folders", "source_array", "source_digest", "pseudonyms")
 #: These have their own place in the record.
-RECORD_FIELDS = ("history", "inputs", "stamp", "checksum")
+RECORD_FIELDS = ("history", "inputs", "stamp", "checksum", "row_keys")
 NOT_STORED = (*PRIVATE, *RECORD_FIELDS, "stored_axes", "one_of_several", "motion", "refused", "recipe_ignored")
 
 
@@ -35,7 +35,7 @@ def record_of(data: Data | Report) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "software": software(),
-        **{name: data.attrs[name] for name in ("stamp", "checksum") if data.attrs.get(name)},
+        **{name: data.attrs[name] for name in ("stamp", "checksum", "row_keys") if data.attrs.get(name)},
         "inputs": data.attrs.get("inputs", []),
         "steps": list(map(_without_folders, data.attrs.get("history", []))),
         "data": {name: value for name, value in data.attrs.items() if name not in NOT_STORED},

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
+
 from ..data.errors import InputError, OutputExists
 from ..data.report import Report
-from ..data.stage import Data
+from ..data.stage import Data, kind_of
 from .atomic import refuse_folder, refuse_inputs, require_writable
 from .files import read
 from .metadata import file_checksum, mask_checksum, recipe_beside
@@ -36,31 +38,37 @@ class Job:
     also_reads: tuple[Path, ...] = ()
     #: Whether its results lie inside the input's own folder, so that the two move together.
     in_own_folder: bool = False
+    #: Which of a file's several arrays it works on; or a digest of the data, if that came from no file.
+    part: str | None = None
 
     @classmethod
-    def on(cls, name: str, sources: Iterable[Path], also_reads: Iterable[Path] = ()) -> "Job":
+    def on(cls, name: str, sources: Iterable[Path], also_reads: Iterable[Path] = (), array: str | None = None) -> "Job":
         paths = tuple(path.resolve() for path in sources)
         inherited = [name for path in paths for name in (record_at(path) or {}).get("inputs", [])]
-        return cls(name, paths, (*map(public_name, paths), *public_inputs(inherited)), tuple(also_reads))
+        return cls(name, paths, (*map(public_name, paths), *public_inputs(inherited)), tuple(also_reads), part=array)
 
     @property
     def stamp(self) -> str:
         """Stored in each result. It is a digest, so that the result holds no path."""
         inputs = sorted(set(map(digest_of, self.sources))) or sorted(self.input_names)
         inputs = [] if self.in_own_folder else inputs
-        return "job-" + hashlib.sha256(repr([_one_name(self.name), inputs]).encode()).hexdigest()[:20]
+        return "job-" + hashlib.sha256(repr([_one_name(self.name), inputs, self.part]).encode()).hexdigest()[:20]
 
 
-def digest_of(path: Path) -> str:
-    return hashlib.sha256(os.fsencode(os.path.normcase(path.resolve()))).hexdigest()[:16]
+def digest_of(path: Path, array: str | None = None) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(path.resolve()) + (f":{array}" if array else ""))).hexdigest()[
+        :16
+    ]
 
 
 def job_of(data: Data | Report) -> Job:
     """The job that made the data: its last step, on the files that it came from."""
     files = tuple(map(Path, data.attrs.get("source_paths", [])))
     folders = tuple(map(Path, data.attrs.get("source_folders", [])))
-    name = _job_name(data.attrs.get("history", []), data.attrs, getattr(data, "name", None))
-    return Job(name, folders or files, tuple(data.attrs.get("inputs", [])))
+    quantity = str(data.name) if isinstance(data, xr.DataArray) else None if isinstance(data, Report) else kind_of(data)
+    name = _job_name(data.attrs.get("history", []), data.attrs, quantity)
+    part = data.attrs.get("source_array" if files else "source_digest")
+    return Job(name, folders or files, tuple(data.attrs.get("inputs", [])), part=part)
 
 
 def check_output(target: Path, job: Job, overwrite: bool) -> None:
@@ -95,8 +103,8 @@ def is_earlier_result(path: Path, job: Job) -> bool:
     else:
         name = _job_name(record["steps"], record["data"], record.get("name"))
         inputs = set(public_inputs(record["inputs"]))
-        same = _one_name(name) == _one_name(job.name) and inputs <= set(job.input_names)
-        same = same and bool(inputs) == bool(job.input_names)
+        same_inputs = inputs <= set(job.input_names) and bool(inputs) == bool(job.input_names)
+        same = _one_name(name) == _one_name(job.name) and (same_inputs or job.in_own_folder)
     return same and is_unchanged(path, record)
 
 
@@ -129,12 +137,14 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and path.suffix != ".zarr"
 
 
-def _job_name(steps: list[dict[str, Any]], attrs: dict[str, Any], quantity: Any) -> str:
-    if isinstance(quantity, str) and quantity == "uncertainty":
-        return "uncertainty"
-    if attrs.get("outline") == "corrected":
+def _job_name(steps: list[dict[str, Any]], attrs: dict[str, Any], quantity: str | None) -> str:
+    last_step = steps[-1]["stage"] if steps else "import" if "imported" in attrs else "save"
+    # These carry the history of the image that they belong to, and must not be taken for that image.
+    if quantity in ("uncertainty", "ssim", "overlap"):
+        return quantity
+    if quantity in ("mask", "outlines") and last_step not in ("segment", "snap"):
         return "outline"
-    return steps[-1]["stage"] if steps else "import" if "imported" in attrs else "save"
+    return last_step
 
 
 def _one_name(job_name: str) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..data.errors import InputError
 from .listing import files_under, stem_of
-from .pseudonyms import is_private, pseudonyms_along
+from .pseudonyms import PSEUDONYM, is_private, pseudonyms_along
 
 
 def paired_files(folders: list[Path], suffixes: tuple[str, ...]) -> dict[str, list[Path]]:
@@ -25,7 +25,11 @@ def paired_files(folders: list[Path], suffixes: tuple[str, ...]) -> dict[str, li
         raise InputError(f"These files have no partner of the same name: {', '.join(unpaired[:10])}{more}.")
     if not groups:
         raise InputError(f"{folders[0]}: The folder holds no images.")
-    return {_name(files[0], folders[0]): files for files in groups.values()}
+    # A real name says more than a pseudonym, such as which images are of one specimen.
+    return {
+        min(map(_name, files, folders), key=lambda name: bool(PSEUDONYM.search(name))): files
+        for files in groups.values()
+    }
 
 
 def any_private(groups: dict[str, list[Path]]) -> bool:

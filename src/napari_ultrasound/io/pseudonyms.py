@@ -64,4 +64,4 @@ def without_names(message: str, source: Path, private: bool) -> str:
 
 def key_lines(files_by_pseudonym: dict[str, str]) -> list[str]:
     """Which file each pseudonym stands for. This is for the screen, and never for a result."""
-    return [f"{name} stands for {file}" for name, file in files_by_pseudonym.items()]
+    return [f"{name} stands for {file}" for name, file in files_by_pseudonym.items() if name != file]

@@ -17,7 +17,7 @@ from .display import Orientation, with_pixel_aspect
 from .frame_times import timing
 from .lazy import open_array
 
-SUFFIXES = (".avi", ".mp4", ".mov", ".mkv")
+SUFFIXES = (".avi", ".mp4", ".mov", ".mkv", ".m4v", ".webm")
 #: A long video is decoded to its end only if this many frames at its start show repeats.
 FIRST_FRAMES = 96
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from ..data.blocks import in_threads, load, split
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
+from ..data.imaged_region import REGION, region_box
 from ..data.outline import fill_polygon
 from ..data.report import Report
 from ..data.stack import grid_of, with_values
@@ -66,7 +67,10 @@ def image_quality(
     ours, theirs = grid_of(image), grid_of(reference)
     if ours.unit == theirs.unit and not np.allclose(ours.step, theirs.step, rtol=1e-3):
         raise InputError("The image and the reference differ in pixel size.")
-    if min(ours.shape) < 11:
+    # The captions around a scanner's image are the same in both, and would flatter every score.
+    box = region_box(reference if REGION in reference.attrs else image)
+    image, reference = image[..., *box], reference[..., *box]
+    if min(image.shape[-2:]) < 11:
         raise InputError("SSIM needs images of at least 11 × 11 pixels.")
     image, reference = as_shown(image), as_shown(reference)
     scale = grey_scale(reference)

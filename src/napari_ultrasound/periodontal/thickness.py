@@ -49,7 +49,7 @@ def thickness(outline: Data, settings: Thickness = Thickness(), progress: Progre
     unit, grid = unit_and_grid(outline)
     if unit != "mm":
         raise InputError("The image has no pixel size, so it gives no millimetres. Calibrate it first.")
-    regions = regions_of(outline)
+    regions = {frame: region for frame, region in regions_of(outline).items() if not region.is_empty}
     if len(regions) > 1:
         raise InputError("Thickness is measured on one frame, and this outline has several.")
     margin = vertices(settings.margin, "point", "margin")[0] if settings.margin else None

@@ -9,15 +9,15 @@ import pandas as pd
 from ..data.acquisition import acquisition_of
 from ..data.errors import InputError
 from ..data.stack import frame_rate_of, grid_of
-from ..data.stage import last_step
 from ..data.table import position_columns, positions, resolution_of
-from ..ulm.alignment import VesselReference
+from ..ulm.alignment import VesselReference, speckle_shift
 from ..ulm.clock import TIME_COLUMNS
 from ..ulm.motion import NEGLIGIBLE
-from .block import Block, load_block
+from .block import Block, load_block, reference_used
 
 #: The stated rate of a file with uneven frame times varies a little from block to block.
 RATE_TOLERANCE = 0.01
+UNCHECKED = "not checked: no tissue, and too few vessels"
 
 
 @dataclass
@@ -52,7 +52,7 @@ def keep_raw_positions(table: pd.DataFrame) -> None:
 def admit(paths: list[Path], outcomes: list[Path | str], align: bool) -> list[Entry]:
     """An entry for each path, from its file of results or its error message."""
     entries = []
-    first: Block | None = None
+    aligned: _Aligned | None = None
     for path, outcome in zip(paths, outcomes):
         entry = Entry(path, outcome) if isinstance(outcome, Path) else Entry(path, left_out=outcome)
         entries.append(entry)
@@ -60,17 +60,17 @@ def admit(paths: list[Path], outcomes: list[Path | str], align: bool) -> list[En
             continue
         block = entry.load()
         try:
-            if first is None:
-                first, vessels = block, VesselReference(block.tracks)
+            if aligned is None:
+                aligned = _Aligned(block)
             else:
-                _require_same_recording(block, first)
+                _require_same_recording(block, aligned.first)
                 if align:
-                    entry.alignment, entry.shift = _alignment(block, first, vessels)
+                    entry.alignment, entry.shift = aligned.place(block)
         except InputError as error:
             entry.results, entry.left_out = None, f"{path}: {error}"
             continue
-        if align and len(paths) > 1:
-            vessels.add(entry.load().tracks if entry.shift.any() else block.tracks)
+        if align:
+            aligned.add(entry.load() if entry.shift.any() else block, entry.shift)
     return entries
 
 
@@ -83,25 +83,48 @@ def _require_same_recording(block: Block, first: Block) -> None:
         raise InputError("Its grid, frame rate, frequency or pulses differ from the first block's.")
 
 
-def _alignment(block: Block, first: Block, vessels: VesselReference) -> tuple[str, np.ndarray]:
-    """How the block is known to lie where the first does, and the shift that puts it there."""
-    reference, first_reference = (_motion_found(one).get("reference") for one in (block, first))
-    if reference == first_reference == "shared":
-        return "by speckle", np.zeros(2)
-    if block.localizations.empty:
-        return "not needed: no bubbles", np.zeros(2)
-    if match := vessels.match(block.tracks):
-        # Vessels are wider than speckle, so a smaller shift is within the error of the match.
-        moved = np.linalg.norm(match.shift) > 2 * NEGLIGIBLE * resolution_of(block.tracks)
-        return "by vessels", match.shift * moved
-    # Frames without tissue are not corrected for motion at all, so only vessels that clearly differ count against them.
-    if reference is None and first_reference is None and not vessels.could_match(block.tracks):
-        return "not checked: no tissue, and too few vessels", np.zeros(2)
-    raise InputError(
-        "It cannot be aligned to the first block, because neither its speckle nor its vessels match. "
-        "If the probe did not move, set the motion correction to off."
-    )
+class _Aligned:
+    """The blocks that are merged so far: the first, all their vessels, and the latest resting frame."""
 
+    def __init__(self, first: Block) -> None:
+        self.first = first
+        self.step = np.array(grid_of(first.tracks).step)
+        self.cell = resolution_of(first.tracks)
+        self.vessels = VesselReference(first.tracks)
+        self.latest: tuple[np.ndarray, np.ndarray] | None = None
 
-def _motion_found(block: Block) -> dict:
-    return (last_step(block.corrected, "motion") or {}).get("found", {})
+    def add(self, block: Block, shift: np.ndarray) -> None:
+        self.vessels.add(block.tracks)
+        if block.rest:
+            self.latest = block.rest[0], block.rest[1] * self.step + shift
+
+    def place(self, block: Block) -> tuple[str, np.ndarray]:
+        """How the block is known to lie where the first does, and the shift that puts it there."""
+        if reference_used(block.corrected) == reference_used(self.first.corrected) == "shared":
+            return "by speckle", np.zeros(2)
+        match = self.vessels.match(block.tracks)
+        if match and match.clear and match.unique and not match.at_rest:
+            return "by vessels", self._unless_slight(match.shift, 2 * NEGLIGIBLE)
+        if (shift := self._speckle_shift(block)) is not None:
+            return "by speckle", self._unless_slight(shift, NEGLIGIBLE)
+        if match and match.at_rest:
+            return "by vessels", np.zeros(2)
+        if block.localizations.empty:
+            return "not needed: no bubbles", np.zeros(2)
+        # Frames without tissue get no motion correction at all, so only vessels that clearly differ count against them.
+        if not (self.first.rest or self.vessels.could_match(block.tracks)):
+            return UNCHECKED, np.zeros(2)
+        raise InputError(
+            "It cannot be aligned to the first block, because neither its speckle nor its vessels show where it lies. "
+            "If the probe did not move, set the motion correction to off."
+        )
+
+    def _speckle_shift(self, block: Block) -> np.ndarray | None:
+        if not (block.rest and self.latest) or block.rest[0].dtype != self.latest[0].dtype:
+            return None
+        moved = speckle_shift(block.rest[0], self.latest[0], self.cell / self.step)
+        return None if moved is None else self.latest[1] + (moved - block.rest[1]) * self.step
+
+    def _unless_slight(self, shift: np.ndarray, cells: float) -> np.ndarray:
+        """A shift within the error of its measurement would only blur the map."""
+        return shift * (np.linalg.norm(shift) > cells * self.cell)

@@ -12,7 +12,7 @@ import xarray as xr
 
 from ..data.blocks import series, split
 from ..data.errors import InputError, naming
-from ..data.stage import Data, Progress, Settings, history_of, kind_of, part, silent
+from ..data.stage import Data, Progress, Settings, history_of, kind_of, last_step, part, silent
 from ..data.table import with_attrs
 from ..imaging.pulses import has_basis_pulses
 from ..io.atomic import atomic
@@ -20,11 +20,12 @@ from ..io.files import read
 from ..io.metadata import attrs_from, record_of, software
 from ..ulm.clutter import Declutter
 from ..ulm.composite import count_once
-from ..ulm.motion import Trace
+from ..ulm.motion import Trace, resting_image
 from .recipe import Step, same_work, steps_of
 from .stages import STAGES
 
 ULM_STAGES = ("calibrate", "compound", "video", "pulses", "declutter", "localize", "motion", "track", "map")
+TABLES = ("detections", "corrected", "localizations", "tracks")
 
 
 class UlmRecipe:
@@ -70,6 +71,12 @@ class Block:
     #: A row a bubble.
     localizations: pd.DataFrame
     tracks: pd.DataFrame
+    #: In a study with tissue: a resting frame, and how far (z, x), in pixels, it lies from the corrected positions.
+    rest: tuple[np.ndarray, np.ndarray] | None = None
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: getattr(self, name) for name in TABLES}
 
 
 def open_recording(path: Path, recipe: UlmRecipe, array: str | None = None) -> xr.DataArray:
@@ -97,7 +104,25 @@ def process(
     detections = recipe.run("localize", bubbles, part(progress, 2, 4))
     corrected = recipe.run("motion", detections, part(progress, 3, 4), tissue=images, reference=reference)
     localizations = count_once(corrected)
-    return Block(detections, corrected, localizations, recipe.run("track", localizations))
+    return Block(
+        detections, corrected, localizations, recipe.run("track", localizations), _rest(images, corrected, reference)
+    )
+
+
+def _rest(
+    images: xr.DataArray, corrected: pd.DataFrame, reference: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray] | None:
+    from ..ulm.speckle import displacements
+
+    if reference is None or (used := reference_used(corrected)) is None:
+        return None
+    image = resting_image(images)
+    return image, displacements(image[None], reference)[0][0] if used == "shared" else np.zeros(2)
+
+
+def reference_used(corrected: pd.DataFrame) -> str | None:
+    """Whether motion was measured against the study's "shared" frame or the block's own. None without tissue."""
+    return (last_step(corrected, "motion") or {}).get("found", {}).get("reference")
 
 
 def _needs_filter(images: xr.DataArray, recipe: UlmRecipe) -> bool:
@@ -142,11 +167,13 @@ def _fingerprint(data: xr.DataArray, recipe: UlmRecipe, reference: np.ndarray | 
 
 def _store(block: Block, target: Path) -> None:
     arrays: dict[str, Any] = {}
-    for name, table in vars(block).items():
+    for name, table in block.tables.items():
         arrays[f"{name} record"] = json.dumps(record_of(table))
         arrays[name] = table.to_records(index=False, column_dtypes={"mode": "U32"}).view(np.ndarray)
     if trace := block.corrected.attrs.get("motion"):
         arrays["motion"] = np.column_stack([trace.frames, trace.shifts, trace.correlation])
+    if block.rest:
+        arrays["rest"], arrays["rest offset"] = block.rest
     with atomic(target) as scratch:
         np.savez(scratch, **arrays)
 
@@ -155,9 +182,10 @@ def load_block(path: Path) -> Block:
     with np.load(path, allow_pickle=False) as arrays:
         tables = {
             name: with_attrs(pd.DataFrame(arrays[name]), attrs_from(json.loads(str(arrays[f"{name} record"]))))
-            for name in Block.__annotations__
+            for name in TABLES
         }
         if "motion" in arrays:
             trace, unit = arrays["motion"], tables["corrected"].attrs["grid"]["unit"]
             tables["corrected"].attrs["motion"] = Trace(trace[:, 0], trace[:, 1:3], trace[:, 3], unit)
-    return Block(**tables)
+        rest = (arrays["rest"], arrays["rest offset"]) if "rest" in arrays else None
+    return Block(rest=rest, **tables)

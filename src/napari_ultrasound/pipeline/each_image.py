@@ -41,7 +41,8 @@ def run_on_files(
     progress: Progress = silent,
     *,
     uncertainty: Path | None = None,
-    opener: Callable[[Path], Data] = read,
+    array: str | None = None,
+    opener: Callable[[Path, str | None], Data] = read,
     overwrite: bool = False,
 ) -> Outcome:
     """Run a stage on an image, or on each under a folder, keeping the names of all but DICOM files."""
@@ -55,7 +56,7 @@ def run_on_files(
         if not named and is_dicom(file):
             name = Path(pseudonyms_along(relative.with_name(stem_of(file)).as_posix()) + ".tif")
             pseudonyms[name.as_posix()] = relative.as_posix()
-        job = Job.on(stage.name, [file])
+        job = Job.on(stage.name, [file], array=array)
         plan.append([_Output(file, output if named else output / name, job)])
         if uncertainty:
             plan[-1].append(_Output(file, uncertainty / name.with_suffix(".tif"), replace(job, name="uncertainty")))
@@ -64,7 +65,7 @@ def run_on_files(
     for done, (file, outputs) in enumerate(zip(files, plan)):
         try:
             with naming(file):
-                result = stage.run(opener(file), settings, part(progress, done, len(files)))
+                result = stage.run(opener(file, array), settings, part(progress, done, len(files)))
             for one in outputs:
                 image = uncertainty_of(result) if one.job.name == "uncertainty" else result
                 save_as_result_of(one.job, image, one.target, overwrite)

@@ -23,7 +23,7 @@ from ..imaging.grey import as_shown
 from ..io.atomic import atomic, require_writable
 from ..io.files import read
 from ..io.listing import IMAGES, files_under, stem_of
-from ..io.overwriting import Job, check_replaceable
+from ..io.overwriting import Job, check_replaceable, is_earlier_result
 from ..io.pseudonyms import is_private, pseudonym
 from ..io.saving import save_as_result_of
 from ..periodontal.overlap import overlap
@@ -158,8 +158,8 @@ class GingivaStudy:
 
         Files that were edited since the last export are replaced only with `overwrite`.
         """
-        results_job = Job("save", (self.folder,), (self.folder.name,), in_own_folder=True)
-        masks_job = Job("save", (self.folder,), (), in_own_folder=True)
+        results_job = Job("save", (self.folder,), (), in_own_folder=True)
+        masks_job = Job("outline", (self.folder,), (), in_own_folder=True)
         results = [self.folder / RECORDS / name for name in ("results.csv", "results.html")]
         masks = self._mask_files()
         for path in results:
@@ -172,7 +172,18 @@ class GingivaStudy:
             save_as_result_of(results_job, report, path, overwrite)
         for path, record in masks.items():
             save_as_result_of(masks_job, record.mask(), path, overwrite)
+        if self.names.private:
+            self._remove_released_names(masks_job)
         return report
+
+    def _remove_released_names(self, masks_job: Job) -> None:
+        """Versions up to 0.2.0 put the names of DICOM files into the records, and gave them to the masks."""
+        for record in self.records():
+            self.store(record)
+            mask = self.folder / RECORDS / "masks" / _round_name(record) / Path(record.image).with_suffix(".tif")
+            renamed = self.names.image(record.image) != record.image and record.image in self.images
+            if renamed and record.edges and mask.is_file() and is_earlier_result(mask, masks_job):
+                mask.unlink()
 
     def _mask_files(self) -> dict[Path, Record]:
         """Each outline's file. Names that would be the same, as those of t.jpg and t.tif, get a number."""
@@ -180,8 +191,7 @@ class GingivaStudy:
         taken: Counter[str] = Counter()
         for record in sorted(self.records(), key=lambda record: (record.image, record.examiner)):
             if record.edges and record.image in self.images:
-                who = re.sub(r"[^\w-]+", "_", f"{record.examiner}-{record.replicate}{'-restored' * record.restored}")
-                image = Path(who, self.names.image(record.image))
+                image = Path(_round_name(record), self.names.image(record.image))
                 name = image.with_name(image.stem if image.suffix.lower() in IMAGES else stem_of(image)).as_posix()
                 taken[name.casefold()] += 1
                 number = f" ({count})" if (count := taken[name.casefold()]) > 1 else ""
@@ -214,6 +224,11 @@ class GingivaStudy:
     def _path(self, image: str, examiner: str, replicate: int, restored: bool) -> Path:
         key = repr((image, examiner.strip().casefold(), replicate, restored))
         return self.folder / RECORDS / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.json"
+
+
+def _round_name(record: Record) -> str:
+    """The folder for the masks of one examiner's pass through the images."""
+    return re.sub(r"[^\w-]+", "_", f"{record.examiner}-{record.replicate}{'-restored' * record.restored}")
 
 
 def _within_image(overlay: xr.DataArray, screen: Any) -> tuple[xr.DataArray, np.ndarray | None]:

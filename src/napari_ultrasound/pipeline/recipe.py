@@ -80,7 +80,8 @@ def replay(steps: list[Step], data: Data, progress: Progress = silent) -> Data |
         source = next((r for r in usable if kind_of(r) in stage.takes), data)
         if stage.name == "calibrate":
             source = usable[0]
-        tissue = next((r for r in usable if kind_of(r) == "images" and not last_step(r, "declutter")), None)
+        images = [r for r in usable if kind_of(r) == "images"]
+        tissue = next((r for r in images if not last_step(r, "declutter")), images[-1] if images else None)
         if stage.other_inputs and (stage.other_inputs != ["tissue"] or tissue is None):
             raise InputError(f"{stage.title} needs a second input, so it cannot be replayed here.")
         others = dict.fromkeys(stage.other_inputs, tissue)

@@ -68,7 +68,7 @@ def run_ulm(
     given = [Path(path).resolve() for path in ([inputs] if isinstance(inputs, str | Path) else inputs)]
     paths = find_blocks(given)
     recipe = recipe or UlmRecipe()
-    output = StudyFolder(Path(folder).resolve(), given, paths, (Path(recipe_file),) if recipe_file else ())
+    output = StudyFolder(Path(folder).resolve(), given, paths, array, (Path(recipe_file),) if recipe_file else ())
     align = len(paths) > 1 and recipe.changes("motion").get("motion") != "off"
     with output.claimed(overwrite):
         reference = _common_reference(paths, recipe, array) if align else None

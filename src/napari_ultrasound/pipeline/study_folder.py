@@ -25,12 +25,14 @@ RECIPE, REPORT, CACHE = "recipe.yaml", "report.html", ".blocks"
 class StudyFolder:
     """The output folder of one run, with the inputs as they were given and as they were found to be blocks."""
 
-    def __init__(self, path: Path, given: list[Path], blocks: list[Path], also_reads: tuple[Path, ...]) -> None:
+    def __init__(
+        self, path: Path, given: list[Path], blocks: list[Path], array: str | None, also_reads: tuple[Path, ...]
+    ) -> None:
         self.path = path
         self.cache = path / CACHE
         self.given = given
         self.blocks = blocks
-        self.job = Job("ulm", tuple(given), (), also_reads)
+        self.job = Job("ulm", tuple(given), (), also_reads, part=array)
         tables = [path / f"{name}.csv" for name in TABLES]
         maps = [path / f"{name}.ome.tif" for name in MAPS]
         self._outputs = [path / RECIPE, path / REPORT, *tables, *map(recipe_beside, tables), *maps]
@@ -83,7 +85,10 @@ class StudyFolder:
         return [path for path in self._outputs if path.name not in written and self._is_own(path, earlier)]
 
     def input_digests(self, merged: list[Path]) -> dict[str, list[str]]:
-        return {"given": list(map(digest_of, self.given)), "blocks": list(map(digest_of, merged))}
+        return {"given": self._digests(self.given), "blocks": self._digests(merged)}
+
+    def _digests(self, paths: list[Path]) -> list[str]:
+        return [digest_of(path, self.job.part) for path in paths]
 
     def _has_blocks(self) -> bool:
         return any(self.cache.glob("*.npz"))
@@ -94,7 +99,7 @@ class StudyFolder:
 
     def _covers(self, earlier: dict[str, list[str]]) -> bool:
         """Whether this run has the earlier one's folder, or every block that it had."""
-        now = set(map(digest_of, [*self.given, *self.blocks]))
+        now = set(self._digests([*self.given, *self.blocks]))
         return set(earlier["given"]) <= now or set(earlier["blocks"]) <= now
 
     def _same_inputs(self, earlier: Record) -> bool:

@@ -41,8 +41,12 @@ class StudyNames:
         return self.specimen(label.removesuffix(RESTORED)) + RESTORED * label.endswith(RESTORED)
 
     def key(self) -> dict[str, str]:
-        """Which file each pseudonym stands for."""
-        return self._images if self.private else {}
+        """Which file, specimen or method each pseudonym stands for."""
+        if not self.private:
+            return {}
+        named_files = {self.specimen(PurePosixPath(image).stem) for image in self._images.values()}
+        labels = {self.method(label): label for label in sorted(self._derived)}
+        return self._images | {name: label for name, label in labels.items() if name not in named_files}
 
 
 def _words(text: str) -> set[str]:

@@ -13,6 +13,7 @@ from ..data.table import positions, with_attrs
 from ..io import tiff
 from ..io.atomic import staged
 from ..io.csv_writer import write_csv
+from ..io.localizations import sample_keys, with_row_keys
 from ..io.metadata import write_recipe, write_recipe_beside
 from ..io.pseudonyms import is_private, pseudonym_of, without_names
 from ..io.reports import write_page
@@ -21,7 +22,7 @@ from ..ulm.density import Density, accumulate, as_map, map_grid
 from ..ulm.flow import QUANTITIES, FlowMap, FlowSums
 from ..ulm.motion import Trace
 from ..ulm.quality import Filling, Halves
-from .admission import Entry, keep_raw_positions
+from .admission import UNCHECKED, Entry, keep_raw_positions
 from .block import Block, UlmRecipe
 from .figures import figure
 from .study_folder import RECIPE, REPORT, StudyFolder
@@ -51,6 +52,7 @@ class Totals:
     def write(self, overwrite: bool, progress: Progress) -> None:
         names, extra_columns = self._layout()
         columns: dict[str, list[str]] = {}
+        keys: dict[str, list[int]] = {name: [] for name in names}
         with staged(self.folder.path) as scratch:
             for index, entry in enumerate(self.entries):
                 progress(index / len(self.entries) / 2)
@@ -64,8 +66,10 @@ class Totals:
                 for name in names:
                     table = getattr(block, name)
                     write_csv(table[columns.setdefault(name, list(table))], scratch / f"{name}.csv", append=True)
+                    keys[name] += sample_keys(table)
             for name in names:
-                write_recipe_beside(self._described(getattr(self.first, name)), scratch / f"{name}.csv")
+                described = self._described(getattr(self.first, name))
+                write_recipe_beside(with_row_keys(described, keys[name]), scratch / f"{name}.csv")
             self._write_maps_and_report(scratch, part(progress, 1, 2))
             # The user may have put a file there during a long run.
             self.folder.check(overwrite)
@@ -87,7 +91,7 @@ class Totals:
     def _add(self, block: Block, index: int, entry: Entry) -> None:
         """Renumber the block's frames and tracks to follow on, and add it to the sums."""
         table, frames = block.localizations, block.detections.attrs["frames"]
-        for one in vars(block).values():
+        for one in block.tables.values():
             one["frame"] += self.frames
             one["block"] = index
         tracks = block.tracks["track"].nunique()
@@ -121,11 +125,15 @@ class Totals:
         row.pop("reference", None)
         if entry.alignment:
             row["aligned"] = entry.alignment
+        if entry.alignment == UNCHECKED:
+            self.notes.append(
+                f"{entry.path.name}: It was merged as it is. It has no tissue and too few vessels to align."
+            )
         if distance:
             row[f"shift_{unit}"] = entry.shift.round(4).tolist()
             row[f"largest_{unit}"] = round(row.get(f"largest_{unit}", 0) + distance, 4)
             row["correction"] = "rigid" if row["correction"].startswith("none") else row["correction"]
-            self.notes.append(f"{entry.path.name}: It was moved by {distance:.2f} {unit}, to where its vessels match.")
+            self.notes.append(f"{entry.path.name}: It was moved by {distance:.2f} {unit}, to lie on the first block.")
         self.largest_motion = max(self.largest_motion, row.get(f"largest_{unit}", 0))
 
     def _described(self, table: pd.DataFrame, *steps: tuple[str, Any]) -> pd.DataFrame:
@@ -180,6 +188,6 @@ def _complete(block: Block, columns: set[str]) -> None:
     if any("_raw_" in name for name in columns):
         keep_raw_positions(block.localizations)
     for name in columns.intersection(TIME_COLUMNS):
-        for table in vars(block).values():
+        for table in block.tables.values():
             if name not in table:
                 table[name] = table["frame"] / (frame_rate_of(table) or 1)

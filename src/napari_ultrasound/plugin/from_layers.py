@@ -11,10 +11,10 @@ from napari.layers import Image, Labels, Layer, Points, Shapes, Tracks
 
 from ..data.errors import InputError
 from ..data.imaged_region import region_on
+from ..data.rescale_table import retimed
 from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack, with_frame_times
 from ..data.stage import Data, kind_of
 from ..data.table import known_grid, position_columns, positions, unit_of, with_attrs
-from ..imaging.calibrate_table import retimed
 from ..io.tiff import to_grey
 from .layers import KEY, Decibels, kind_of_layer, origin_of
 from .shapes import outlines_of

@@ -7,6 +7,7 @@ import xarray as xr
 from magicgui import widgets
 from magicgui.types import FileDialogMode
 from napari import Viewer
+from napari.layers import Labels, Shapes
 
 from ..data.errors import OutputExists
 from ..io.saving import save
@@ -40,7 +41,8 @@ class Save(Task):
                 path.name + (".zarr" if whole else ".ome.tif" if isinstance(data, xr.DataArray) else ".csv")
             )
         overwrite = self.overwrite
-        # Nothing tells whether a layer that was drawn or computed here is the one that the file was saved from.
-        if path.exists() and not overwrite and not data.attrs.get("source_paths"):
+        # Nothing tells whether an outline, or a layer that came from no file, is the one that the file was saved from.
+        is_drawn = isinstance(self.input.layer, Labels | Shapes)
+        if path.exists() and not overwrite and (is_drawn or not data.attrs.get("source_paths")):
             raise OutputExists(path, "it may hold other work than this layer's")
         return lambda progress: save(data, path, overwrite=overwrite), lambda _: self.say(f"Saved {path}.")

@@ -54,7 +54,7 @@ class Task(widgets.Container):
         # The user agrees to replace what the message names, and nothing that is chosen afterwards.
         for chooser in inputs:
             if hasattr(chooser, "changed"):
-                chooser.changed.connect(self.replace_button.hide)
+                chooser.changed.connect(self._withdraw_offer)
         self.native.layout().addStretch()
         # Boxes line up across the forms of a widget, and paths keep the room that long button texts would take.
         for label in self.native.findChildren(QLabel):
@@ -144,6 +144,10 @@ class Task(widgets.Container):
         """Attempt what the user asked for, and remember it in case they then agree to replace a file."""
         self._last_action = action
         self.attempt(action)
+
+    def _withdraw_offer(self) -> None:
+        if not self.replace_button.native.isHidden():
+            self.say("")
 
     def _replace(self) -> None:
         self.overwrite = True

@@ -8,7 +8,9 @@ from magicgui.types import FileDialogMode
 from matplotlib.figure import Figure
 from napari import Viewer
 
+from ..data.report import Report
 from ..data.stage import Progress
+from ..io.pseudonyms import key_lines
 from ..training.settings import ImageTraining, Point, RUNetTraining, Schedule, SRUSnetTraining
 from .form import Form
 from .from_layers import from_layer
@@ -52,9 +54,11 @@ class Training(Task):
         def work(progress: Progress) -> Any:
             return train(output, settings, progress, points.append, overwrite=overwrite)
 
-        return work, lambda report: self.say(
-            "\n".join([f"Saved {output.name}. Choose it under Weights to use it.", *report.lines()])
-        )
+        def finish(report: Report) -> None:
+            saved = f"Saved {output.name}. Choose it under Weights to use it."
+            self.say("\n".join([saved, *report.lines(), *key_lines(report.attrs["pseudonyms"])]))
+
+        return work, finish
 
     def tick(self) -> None:
         super().tick()

@@ -92,7 +92,9 @@ def train(lesson: Lesson, output: WeightsOutput, schedule: Schedule, progress: P
         weight_decay=lesson.weight_decay,
         fused=lesson.device.type == "cuda",
     )
-    card = lesson.card | {
+    # Which specimen each pseudonym stands for is shown on screen, and never stored.
+    facts = {name: value for name, value in lesson.card.items() if name != "pseudonyms"}
+    card = facts | {
         "settings": schedule.model_dump(mode="json", exclude={"compiled", "device", "start_weights", "workers"})
     }
     checkpoint = _Checkpoint(
@@ -151,7 +153,7 @@ def train(lesson: Lesson, output: WeightsOutput, schedule: Schedule, progress: P
         "first_validation_loss": state.points[0].validation,
         "best_validation_loss": state.best,
     }
-    return Report("Training", values | lesson.card)
+    return Report("Training", values | facts, attrs={"pseudonyms": lesson.card.get("pseudonyms", {})})
 
 
 def _step(

@@ -129,7 +129,7 @@ def _source(
             torch.cat([random_view(image, crop) for image in _filled(examples, chosen, crop)]).to(device)
         )
 
-    card = {
+    card: dict[str, Any] = {
         "trained_on": "the user's images",
         "images": len(examples),
         "data_digest": digest.hexdigest()[:16],
@@ -139,6 +139,7 @@ def _source(
         "training_specimens": [public(name) for name in specimens if name not in held],
         "validation_specimens": [public(name) for name in sorted(held)],
     }
+    card["pseudonyms"] = {public(name): name for name in specimens}
     training = sorted(set(range(len(examples))) - set(held_out))
     return Source(draw, training, held_out, card, [file for files in groups.values() for file in files])
 

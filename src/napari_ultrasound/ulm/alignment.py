@@ -1,4 +1,4 @@
-"""Aligning a block to the blocks before it by their vessels, where the tissue's speckle no longer matches."""
+"""Aligning a block to the blocks before it by what still matches: their vessels, or their speckle."""
 
 from dataclasses import dataclass
 
@@ -10,23 +10,31 @@ from ..data.stack import grid_of
 from ..data.table import positions
 from .density import MapPixels, map_grid
 from .flow import crossings, in_order
+from .motion import TISSUE_CORRELATION
 
 #: Vessel maps are compared on pixels of a quarter of a resolution cell, blurred by one pixel.
 PIXELS_PER_CELL = 4
 #: Maps of the same vessels correlate at least this well, and this many times better than at any other shift.
 LEAST_CORRELATION = 0.35
 UNIQUE = 1.25
+#: Short blocks share few vessels. Half of that correlation is enough if it stands this far above all others.
+STANDS_OUT = 2
 #: Shifts closer together than this many resolution cells count as the same.
 SAME_SHIFT = 1.5
 #: One bubble's path can match another's by chance, but the paths of this many do not.
 FEWEST_TRACKS = 8
+#: Speckle that correlates this well is too changed to follow frame by frame, but still shows where the block lies.
+WEAK_SPECKLE = 0.4
 
 
 @dataclass(frozen=True)
 class Match:
     #: How far (z, x) the vessels lie from where the reference has them, in the table's unit.
     shift: np.ndarray
-    correlation: float
+    #: Whether the vessels are the same ones, whether no other shift fits nearly as well, and whether no shift does.
+    clear: bool
+    unique: bool
+    at_rest: bool
 
 
 class VesselReference:
@@ -44,7 +52,7 @@ class VesselReference:
         self.tracks += tracks["track"].nunique()
 
     def match(self, tracks: pd.DataFrame) -> Match | None:
-        """Where the vessels of these tracks lie. None if no one shift clearly fits."""
+        """Where the vessels of these tracks lie. None if there are too few tracks to tell."""
         if min(self.tracks, tracks["track"].nunique()) < FEWEST_TRACKS:
             return None
         return self._match(self.halves.sum(axis=0), self._halves_of(tracks).sum(axis=0))
@@ -52,7 +60,7 @@ class VesselReference:
     def could_match(self, tracks: pd.DataFrame) -> bool:
         """Whether both show their vessels so well that even half of their tracks match the other half."""
         enough = min(self.tracks, tracks["track"].nunique()) >= 2 * FEWEST_TRACKS
-        return enough and all(self._match(*halves) for halves in (self.halves, self._halves_of(tracks)))
+        return enough and all(self._match(*halves).clear for halves in (self.halves, self._halves_of(tracks)))
 
     def _halves_of(self, tracks: pd.DataFrame) -> np.ndarray:
         """How many of the even and of the odd tracks pass through each pixel."""
@@ -64,7 +72,7 @@ class VesselReference:
             np.add.at(counts, (owner[rows] % 2, pixels), 1)
         return counts.reshape(self.halves.shape)
 
-    def _match(self, reference: np.ndarray, counts: np.ndarray) -> Match | None:
+    def _match(self, reference: np.ndarray, counts: np.ndarray) -> Match:
         lags = np.minimum(self.reach / self.grid.step, np.array(self.grid.shape) - 1).astype(int)
         size = [fft.next_fast_len(int(side), real=True) for side in self.grid.shape + lags]
         first, second = _vessels(reference), _vessels(counts)
@@ -73,10 +81,23 @@ class VesselReference:
         best = np.array(np.unravel_index(scores.argmax(), scores.shape))
         distances = np.hypot(*(np.indices(scores.shape) - best[:, None, None])) / PIXELS_PER_CELL
         rival = scores[distances > SAME_SHIFT].max(initial=0)
-        if scores.max() < max(LEAST_CORRELATION, UNIQUE * rival):
-            return None
-        top = np.where(distances <= SAME_SHIFT, scores - 0.8 * scores.max(), 0).clip(min=0)
-        return Match((ndimage.center_of_mass(top) - lags) * self.grid.step, float(scores.max()))
+        peak = float(scores.max())
+        top = np.where(distances <= SAME_SHIFT, scores - 0.8 * peak, 0).clip(min=0)
+        shift = (ndimage.center_of_mass(top) - lags) * self.grid.step if peak > 0 else np.zeros(2)
+        at_rest = bool(UNIQUE * scores[*lags] >= max(peak, LEAST_CORRELATION / 2))
+        clear = peak >= LEAST_CORRELATION or peak >= max(LEAST_CORRELATION / 2, STANDS_OUT * rival)
+        return Match(shift, bool(clear), bool(peak >= UNIQUE * rival), at_rest)
+
+
+def speckle_shift(image: np.ndarray, earlier: np.ndarray, cell_px: np.ndarray) -> np.ndarray | None:
+    """How far (z, x), in pixels, tissue has moved since an earlier block. None if its speckle is no longer the same."""
+    from .speckle import displacements
+
+    (shift,), (correlation,) = displacements(image[None], earlier)
+    # Unrelated IQ correlates only by chance, but unrelated envelopes share their anatomy and their outline.
+    by_chance = np.sqrt(np.prod(np.maximum(cell_px, 1)) / image.size)
+    least = max(WEAK_SPECKLE, 8 * by_chance) if image.dtype.kind == "c" else TISSUE_CORRELATION
+    return shift if correlation >= least else None
 
 
 def _vessels(counts: np.ndarray) -> np.ndarray:

@@ -137,6 +137,12 @@ def _check_single_rows(design: Design, key: list[str]) -> None:
     rest = [name for name in key if design.repeats([name]).any()]
     counters = design.having("examiner", "replicate")
     hidden = rest and rest != key and design.repeats(rest).any() and not design.repeats([*rest, *counters]).any()
+    if rest and rest != key and not counters and design.repeats(rest).any() and _plainly_replicates(design, rest):
+        raise InputError(
+            f"It is not clear what a subject is. Rows with the same {' + '.join(rest)} have much the same readings. "
+            f'If they are repeated readings of one subject, use --subject "{", ".join(rest)}". '
+            f'If they are different subjects, use --subject "{", ".join(key)}".'
+        )
     if hidden or _counts_replicates(design):
         raise InputError(
             f"It is not clear what a subject is. The table has {listed(f'a column {name}' for name in counters)}, "

@@ -33,6 +33,8 @@ STATISTICS: dict[str, Callable[[np.ndarray], list[float]]] = {
 ANY_WORD = "|".join(STATISTICS)
 #: Beside other words, these are usually part of a name: "Max. PM2", "Min-Ji", "N 12".
 ONLY_ALONE = r"min|max|n|all|se|ave|mw"
+#: What the last rows are checked against, whatever their names.
+FOOT_WORDS = ["mean", "sum", "sd", "sem"]
 #: Words that add nothing, as in "Grand mean" and "Max. thickness".
 FILLER = r"\b(grand|group|of|the|values?|thickness|[cmµμu]m)\b"
 
@@ -103,9 +105,9 @@ def summary_rows(
     for row in range(max(3, len(table) - 4), len(table)):
         above = ~found & (np.arange(len(table)) < row)
         unnamed = check.written.any() and not check.written[row].any() and check.has_numbers(row)
-        if unnamed and check.matches(row, ["mean", "sum", "sd", "sem"], above):
+        if (unnamed or _follows_the_readings(check, row, found)) and check.matches(row, FOOT_WORDS, above):
             found[row] = True
-            names[row] = "no name"
+            names.setdefault(row, " ".join(filter(None, check.labels.iloc[row])) or "no name")
         elif (
             row == len(table) - 1 and not found[row] and check.has_numbers(row) and check.matches(row, ["mean"], above)
         ):
@@ -114,6 +116,17 @@ def summary_rows(
                 "the rows above it. Delete it if it is a summary."
             )
     return {table.index[row]: names[row] for row in sorted(names)}
+
+
+def _follows_the_readings(check: "_Check", row: int, found: np.ndarray) -> bool:
+    """Whether the row lies under a summary, over an SD, or has a word where all rows above have numbers."""
+    if not check.has_numbers(row):
+        return False
+    above = ~found & (np.arange(len(found)) < row)
+    over_sd = row + 1 < len(found) and check.has_numbers(row + 1) and check.matches(row + 1, ["sd", "sem"], above)
+    numbered = check.labels.apply(lambda cells: cells.str.fullmatch(sheet.NUMBER)).to_numpy(bool)
+    has_word = (numbered[above].all(axis=0) & ~numbered[row] & check.written[row]).any()
+    return bool(found[row - 1] or over_sd or has_word)
 
 
 def is_summary_name(text: str) -> bool:

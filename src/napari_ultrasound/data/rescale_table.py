@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from ..data.stack import Grid, frame_rate_of
-from ..data.table import speed_unit, velocities, with_attrs
+from .stack import Grid, frame_rate_of
+from .table import speed_unit, velocities, with_attrs
 
 
 def regridded(table: pd.DataFrame, old: Grid, new: Grid) -> pd.DataFrame:
