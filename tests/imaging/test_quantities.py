@@ -46,7 +46,9 @@ def test_other_real_images_are_not_taken_for_rf(recording):
     speckle = abs(ndimage.gaussian_filter(noise(rng, 64, 48), 1))
     filtered = us.declutter(abs(recording).rename("image")).values
     dipoles = np.diff(spots(np.array([[[20.0, 9]], [[21, 9]]]), (64, 48), (2, 2)), axis=0)
+    half_white = np.indices((86, 70))[0] // 43 * 255
     for values in (
+        half_white,
         dipoles,
         speckle,
         20 * np.log10(speckle),

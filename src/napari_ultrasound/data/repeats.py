@@ -1,6 +1,6 @@
 """Frames that only repeat the one before, as when a 30 Hz scanner is recorded at 60 Hz, or is frozen."""
 
-from itertools import pairwise
+import math
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ COMPRESSED_REPEAT = 0.5
 AROUND = 8
 #: Large IQ files take long to read, and a copied frame is rare in them, so only their start is searched at first.
 FIRST_FRAMES = 64
+#: The pixels of each frame that are compared first. Grey levels need enough of them to catch a few moving bubbles.
+EXACT_SAMPLE, GREY_SAMPLE = 2**7, 2**15
 
 
 def distinct_frames(stack: xr.DataArray) -> np.ndarray:
@@ -52,7 +54,7 @@ def _repeats(frames: Any) -> np.ndarray:
     changes = np.full(len(frames), np.inf)
     for run in split(len(frames), READ_VALUES // (frames.shape[1] * frames.shape[2])):
         start = max(run.start - 1, 0)
-        changes[start + 1 : run.stop] = [_change(*pair) for pair in pairwise(np.asarray(frames[start : run.stop]))]
+        changes[start + 1 : run.stop] = _changes(np.asarray(frames[start : run.stop]))
     if frames.dtype != np.uint8:
         return changes == 0
     # Both sides must show real change, so that the still frames next to a flash or a breath are not taken.
@@ -71,17 +73,26 @@ def in_rhythm(distinct: np.ndarray, count: int) -> bool:
     return bool(len(distinct) >= 8 and usual.mean() > 0.9 and (copies[usual] - 1).sum() >= 0.1 * count)
 
 
-def _change(before: np.ndarray, after: np.ndarray) -> float:
-    """0 for an exact copy, and for grey levels a measure of the change. Two blank frames are not copies."""
-    if before.dtype == np.uint8:
-        steps = np.maximum(before, after) - np.minimum(before, after)
+def _changes(frames: np.ndarray) -> np.ndarray:
+    """From each frame to the next: 0 for an exact copy, for grey levels a measure of the change, and else infinity."""
+    step = math.isqrt(frames[0].size // (GREY_SAMPLE if frames.dtype == np.uint8 else EXACT_SAMPLE)) + 1
+    sample = np.ascontiguousarray(frames[:, ::step, ::step]).reshape(len(frames), -1)
+    if frames.dtype == np.uint8:
+        steps = np.maximum(sample[1:], sample[:-1]) - np.minimum(sample[1:], sample[:-1])
         # Fourth powers weigh a moving bubble far above the faint, wide changes of compression.
-        change = float(np.bincount(steps.ravel(), minlength=256) @ np.arange(256.0) ** 4) ** 0.25
+        squares = np.square(steps, dtype=np.float32)
+        changes = np.einsum("tp,tp->t", squares, squares).astype(float) ** 0.25
     else:
-        middle = len(before) // 2
-        same = all(np.array_equal(before[rows], after[rows], equal_nan=True) for rows in (middle, slice(None)))
-        change = 0 if same else np.inf
-    return np.inf if change == 0 and (before == before.flat[0]).all() else change
+        differs = (sample[1:] != sample[:-1]) & ~np.isnan(sample[1:])
+        changes = np.where(differs.any(axis=1), np.inf, 0)
+    for index in np.flatnonzero(changes == 0):
+        before, after = frames[index : index + 2]
+        # Two blank frames are not copies of each other.
+        if (before == before.flat[0]).all():
+            changes[index] = np.inf
+        elif not np.array_equal(before, after, equal_nan=True):
+            changes[index] = 1 if frames.dtype == np.uint8 else np.inf
+    return changes
 
 
 def _true_frames(distinct: np.ndarray) -> np.ndarray:

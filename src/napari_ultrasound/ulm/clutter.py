@@ -143,7 +143,8 @@ def project(stack: xr.DataArray, settings: Projection = Projection(), progress: 
     """Summarize decluttered frames as power Doppler or a maximum intensity projection."""
     if "time" not in stack.dims:
         raise InputError("This is one image, not a recording.")
-    stack = without_repeats(as_echoes(stack))[0]
+    stack = as_echoes(stack)
+    stack = stack if settings.image == "mip" else without_repeats(stack)[0]
     template, count = stack.isel(time=0, drop=True), stack.sizes["time"]
     result = np.zeros(template.shape, np.float32)
 
