@@ -73,7 +73,8 @@ def frame_work(iq, bubbles):
     linear = ready("NumPy", lambda: 10 ** (np.float32(2.5 / 255) * grey.values - 2.5) * (grey.values > 0))
     yield Workload("video", grey, {"linearise_db": 50}, peer=linear)
 
-    a, full, inverted, b = basis = values[: len(values) // 4 * 4].reshape(4, -1, *values.shape[1:])
+    amplitudes = np.array([0.5, 1, -1, 0.5], np.float32).reshape(4, 1, 1, 1)
+    a, full, inverted, b = basis = amplitudes * values[: len(values) // 4 * 4].reshape(4, -1, *values.shape[1:])
     modes = ready(
         "NumPy", lambda: np.stack([full, -inverted, 2 * a, 2 * b, full + inverted, full - 2 * a, inverted + a + b])
     )

@@ -17,7 +17,8 @@ FITS = 0.25
 CLEARLY_BETTER = 0.3
 #: The pulses share an echo if one mixture of them holds this fraction of what stands above the noise.
 SHARED = 0.8
-SAMPLE_VALUES = 2**20
+#: Of each pulse, at most 8 frames are looked at, and fewer if they hold more values than this.
+SAMPLE_VALUES = 2**16
 
 
 def choose_order(stack: xr.DataArray, stated: Order | None) -> tuple[Order, str]:
