@@ -8,6 +8,7 @@ import click
 from ..data.errors import naming
 from ..data.stage import Data, Stage
 from ..imaging.calibrate import Calibration
+from ..io.listing import is_folder
 from ..io.measurements import Columns
 from ..io.pseudonyms import key_lines
 from ..metrics.image_quality import image_quality
@@ -68,10 +69,6 @@ def over_files(stage: Stage) -> click.Command:
     return click.command(stage.name, help=f"{stage.summary}\n\nSOURCE is an image, a stack or a folder.")(run)
 
 
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and path.suffix != ".zarr"
-
-
 @click.command()
 @click.argument("a", type=PATH)
 @click.argument("b", type=PATH)
@@ -81,7 +78,7 @@ def iou(a: Path, b: Path, **options: Any) -> Any:
     """IoU, Dice, areas and boundary distances of two masks or ImageJ ROIs, or of two folders of them."""
     settings = settings_from(Overlap, options)
     with progress_bar("IoU") as progress:
-        if _is_folder(a):
+        if is_folder(a):
             return overlap_of_folders(a, b, settings, progress)
         first, second = (read_calibrated(path, options) for path in (a, b))
         with naming(f"{a} and {b}"):
@@ -96,7 +93,7 @@ def iou(a: Path, b: Path, **options: Any) -> Any:
 def quality(image: Path, reference: Path, baseline: Path | None) -> Any:
     """SSIM, MSE and PSNR of an image; or of a folder, with plots and paired t-tests."""
     with progress_bar("Image quality") as progress:
-        if _is_folder(image) or baseline:
+        if is_folder(image) or baseline:
             return quality_of_folders(image, reference, baseline, progress)
         ours, theirs = (read_calibrated(path, {}) for path in (image, reference))
         with naming(image):

@@ -121,12 +121,17 @@ def stage(name: str, title: str, *takes: Kind) -> Callable[[Function], Function]
 
 def _recorded(result: Data | Report, name: str, settings: Settings, data: Data, *others: Any) -> Data | Report:
     result = result if isinstance(result, Report) else result.copy(deep=False)
-    attrs, step = data.attrs | result.attrs, {"stage": name, "settings": settings.model_dump(mode="json")}
+    attrs, step = data.attrs | result.attrs, history_step(name, settings)
     if found := attrs.pop("found", None):
         step["found"] = found
     sources = {path for one in (data, *others) for path in getattr(one, "attrs", {}).get("source_paths", [])}
     result.attrs = attrs | {"history": [*history_of(data), step], "source_paths": sorted(sources)}
     return result
+
+
+def history_step(name: str, settings: Settings) -> dict[str, Any]:
+    """A step as a result's history stores it."""
+    return {"stage": name, "settings": settings.model_dump(mode="json")}
 
 
 def history_of(data: Data) -> list[dict[str, Any]]:

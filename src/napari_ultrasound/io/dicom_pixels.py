@@ -11,10 +11,11 @@ from pydicom.pixels import apply_color_lut, iter_pixels, pixel_array
 from ..data.errors import InputError
 from . import dicom_jpeg  # noqa: F401  It registers its decoder.
 from .colour import to_grey
+from .dicom_header import read_header
 
 
 def read_frames(path: Path, count: int, index: tuple) -> np.ndarray:
-    header = pydicom.dcmread(path, stop_before_pixels=True)
+    header = read_header(path)
     frames = []
     for frame in _decoded(path, header, range(count)[index[0]]):
         if header.PhotometricInterpretation == "PALETTE COLOR":

@@ -19,6 +19,11 @@ def is_dicom(path: Path) -> bool:
         return file.read(132)[128:] == b"DICM"
 
 
+def is_folder(path: Path) -> bool:
+    """Whether this is a folder of files. A Zarr store is a folder too, but it counts as one file."""
+    return path.is_dir() and path.suffix != ".zarr"
+
+
 def stem_of(path: Path) -> str:
     """The name without its extension. The last number of a name such as 1.2.840.17 is not an extension."""
     return path.stem if path.suffix[1:2].isalpha() else path.name
@@ -38,7 +43,7 @@ def files_in(folder: Path, suffixes: tuple[str, ...] | None) -> list[Path]:
 def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder}: There is no such folder.")
-    inner = [path for path in _entries(folder) if path.is_dir() and not path.is_symlink() and path.suffix != ".zarr"]
+    inner = [path for path in _entries(folder) if is_folder(path) and not path.is_symlink()]
     return files_in(folder, suffixes) + [file for path in inner for file in files_under(path, suffixes)]
 
 

@@ -14,6 +14,7 @@ from ..data.report import Report
 from ..data.stage import Data, kind_of
 from .atomic import refuse_folder, refuse_inputs, require_writable
 from .files import read
+from .listing import is_folder
 from .metadata import file_checksum, mask_checksum, recipe_beside
 from .pseudonyms import public_inputs, public_name
 from .stored_record import Record, record_at
@@ -56,9 +57,8 @@ class Job:
 
 
 def digest_of(path: Path, array: str | None = None) -> str:
-    return hashlib.sha256(os.fsencode(os.path.normcase(path.resolve()) + (f":{array}" if array else ""))).hexdigest()[
-        :16
-    ]
+    place = os.path.normcase(path.resolve()) + (f":{array}" if array else "")
+    return hashlib.sha256(os.fsencode(place)).hexdigest()[:16]
 
 
 def job_of(data: Data | Report) -> Job:
@@ -80,7 +80,7 @@ def check_output(target: Path, job: Job, overwrite: bool) -> None:
 def check_replaceable(target: Path, job: Job, overwrite: bool) -> None:
     beside = [recipe_beside(target)] if target.suffix.lower() in WITH_RECIPE_BESIDE else []
     for path in (target, *beside):
-        refuse_inputs(path, [*(source for source in job.sources if not _is_folder(source)), *job.also_reads])
+        refuse_inputs(path, [*(source for source in job.sources if not is_folder(source)), *job.also_reads])
         refuse_folder(path)
     if overwrite:
         return
@@ -131,10 +131,6 @@ def why_not_replaced(path: Path) -> str:
     if not is_unchanged(path, record):
         return "it was changed after it was saved"
     return "it is the result of another job or another input"
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and path.suffix != ".zarr"
 
 
 def _job_name(steps: list[dict[str, Any]], attrs: dict[str, Any], quantity: str | None) -> str:

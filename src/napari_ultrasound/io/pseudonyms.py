@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from .listing import files_in, is_dicom, stem_of
+from .listing import files_in, is_dicom, is_folder, stem_of
 from .stored_record import record_at
 
 PSEUDONYM = re.compile(r"case-[0-9a-f]{10}")
@@ -29,14 +29,14 @@ def pseudonyms_along(relative_path: str) -> str:
 
 
 def pseudonym_of(path: Path) -> str:
-    return pseudonym(path.name if path.is_dir() and path.suffix != ".zarr" else stem_of(path).removesuffix(".ome"))
+    return pseudonym(path.name if is_folder(path) else stem_of(path).removesuffix(".ome"))
 
 
 def is_private(path: Path) -> bool:
     """Whether this is a DICOM file, a folder of them, or a result that was made from one."""
     if path.suffix.lower() == ".dcm" or is_dicom(path):
         return True
-    if path.is_dir() and path.suffix != ".zarr":
+    if is_folder(path):
         return bool(files_in(path, (".dcm",)))
     return any(map(PSEUDONYM.fullmatch, public_inputs((record_at(path) or {}).get("inputs", []))))
 

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from ..data.report import Report
-from ..data.stage import Numbers, Settings
+from ..data.stage import Numbers, Settings, history_step
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,5 +44,5 @@ def power(settings: Power) -> Report:
         axes.set(xlabel="Pairs" if groups == 1 else "Size of each group", ylabel="Power", ylim=(0, 1.02))
         axes.legend(title="Difference")
 
-    attrs = {"history": [{"stage": "power", "settings": settings.model_dump(mode="json")}]}
+    attrs = {"history": [history_step("power", settings)]}
     return Report("Power", table.set_index("n").loc[settings.n].to_dict(), table, draw, attrs=attrs)

@@ -15,6 +15,7 @@ from ..data.errors import InputError, naming
 from ..data.stage import Data, Progress, Settings, history_of, kind_of, last_step, part, silent
 from ..data.table import with_attrs
 from ..imaging.pulses import has_basis_pulses
+from ..imaging.quantities import rf_as_iq
 from ..io.atomic import atomic
 from ..io.files import read
 from ..io.metadata import attrs_from, record_of, software
@@ -99,7 +100,8 @@ def to_images(data: xr.DataArray, recipe: UlmRecipe, progress: Progress = silent
 def process(
     data: xr.DataArray, recipe: UlmRecipe, reference: np.ndarray | None = None, progress: Progress = silent
 ) -> Block:
-    images = to_images(data, recipe, part(progress, 0, 4))
+    # Each stage would turn RF into IQ again.
+    images = rf_as_iq(to_images(data, recipe, part(progress, 0, 4)))
     bubbles = recipe.run("declutter", images, part(progress, 1, 4)) if _needs_filter(images, recipe) else images
     detections = recipe.run("localize", bubbles, part(progress, 2, 4))
     corrected = recipe.run("motion", detections, part(progress, 3, 4), tissue=images, reference=reference)

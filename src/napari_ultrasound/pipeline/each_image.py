@@ -9,7 +9,7 @@ from ..data.errors import InputError, explain, naming
 from ..data.stage import Data, Progress, Settings, Stage, part, silent
 from ..io.atomic import require_writable
 from ..io.files import read
-from ..io.listing import IMAGES, PICTURES, TIFFS, files_under, is_dicom, stem_of
+from ..io.listing import IMAGES, PICTURES, TIFFS, files_under, is_dicom, is_folder, stem_of
 from ..io.overwriting import Job, check_replaceable
 from ..io.pseudonyms import pseudonyms_along
 from ..io.saving import save_as_result_of
@@ -46,9 +46,9 @@ def run_on_files(
     overwrite: bool = False,
 ) -> Outcome:
     """Run a stage on an image, or on each under a folder, keeping the names of all but DICOM files."""
-    single = not source.is_dir() or source.suffix == ".zarr"
+    single = not is_folder(source)
     files = [source] if single else _images_under(source, output, uncertainty)
-    named = single and output.suffix.lower() in FILE_SUFFIXES and (output.suffix == ".zarr" or not output.is_dir())
+    named = single and output.suffix.lower() in FILE_SUFFIXES and not is_folder(output)
     plan, pseudonyms = [], {}
     for file in files:
         relative = Path(file.name) if single else file.relative_to(source)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.errors import naming
 from ..data.report import Report
-from ..data.stage import Progress, Settings, silent
+from ..data.stage import Progress, history_step, silent
 from ..io.files import read
 from ..io.listing import IMAGES
 from ..io.pairing import any_private, paired_files
@@ -31,7 +31,7 @@ def overlap_of_folders(first: Path, second: Path, settings: Overlap = Overlap(),
         "IoU",
         table[["iou", "dice"]].astype(float).mean().to_dict() | values,
         table,
-        attrs=attrs | _step("iou", settings),
+        attrs=attrs | {"history": [history_step("iou", settings)]},
     )
 
 
@@ -66,11 +66,9 @@ def quality_of_folders(
             p = values.get(f"{name}_t_test_p")
             axes.set(ylabel=label, title="" if p is None else f"p = {p:.2g}", xmargin=0.3)
 
-    return Report("Image quality", values, table, draw, attrs=attrs | _step("quality", Comparison()))
-
-
-def _step(stage: str, settings: Settings) -> dict[str, Any]:
-    return {"history": [{"stage": stage, "settings": settings.model_dump(mode="json")}]}
+    return Report(
+        "Image quality", values, table, draw, attrs=attrs | {"history": [history_step("quality", Comparison())]}
+    )
 
 
 def _each_pair(folders: list[Path], progress: Progress, measure: Callable[..., dict]) -> tuple[pd.DataFrame, dict]:

@@ -78,8 +78,6 @@ def replay(steps: list[Step], data: Data, progress: Progress = silent) -> Data |
     for index, (stage, settings) in enumerate(steps):
         usable = [r for r in reversed(results) if not isinstance(r, Report)]
         source = next((r for r in usable if kind_of(r) in stage.takes), data)
-        if stage.name == "calibrate":
-            source = usable[0]
         images = [r for r in usable if kind_of(r) == "images"]
         tissue = next((r for r in images if not last_step(r, "declutter")), images[-1] if images else None)
         if stage.other_inputs and (stage.other_inputs != ["tissue"] or tissue is None):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..data.errors import InputError, damage_explained, naming
 from ..data.report import Report
+from ..data.stage import history_step
 from ..io.measurements import Columns, read_measurements
 from ..io.measurements.names import listed, matching, places
 from ..metrics.agreement import Scatter, draw_agreement, paired_statistics, single_reading_limits
@@ -74,7 +75,7 @@ def agreement(table: str | Path, settings: Columns = Columns()) -> Report:
         curves.title = f"Power of a two-sample t-test, at the measured SD of {sd:.3g}"
         sections.append(curves)
     report.sections = sections
-    history = [{"stage": "agreement", "settings": settings.model_dump(mode="json")}]
+    history = [history_step("agreement", settings)]
     report.attrs = {"inputs": [path.name], "source_paths": [str(path.resolve())], "history": history}
     return report
 

@@ -67,8 +67,9 @@ class StudyFolder:
     def check(self, overwrite: bool) -> None:
         """Refuse to go on if a file of a result's name is anything but this study's own earlier result."""
         present = [path for path in self._outputs if os.path.lexists(path)]
+        inputs = [*filter(Path.is_file, self.blocks), *self.job.also_reads]
         for path in present:
-            refuse_inputs(path, [*filter(Path.is_file, self.blocks), *self.job.also_reads])
+            refuse_inputs(path, inputs)
             refuse_folder(path)
         if overwrite:
             return

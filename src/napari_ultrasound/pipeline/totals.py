@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.report import Report
 from ..data.stack import frame_rate_of
-from ..data.stage import Progress, history_of, part
+from ..data.stage import Progress, history_of, history_step, part
 from ..data.table import positions, with_attrs
 from ..io import tiff
 from ..io.atomic import staged
@@ -143,7 +143,7 @@ class Totals:
             step | {"found": step["found"] | largest} if step["stage"] == "motion" and self.largest_motion else step
             for step in history_of(table)
         ]
-        history += [{"stage": name, "settings": settings.model_dump(mode="json")} for name, settings in steps]
+        history += [history_step(name, settings) for name, settings in steps]
         attrs = {"frames": self.frames, "inputs": [row["file"] for row in self.rows], "stamp": self.folder.job.stamp}
         return with_attrs(table.head(0), table.attrs | attrs | {"history": history})
 

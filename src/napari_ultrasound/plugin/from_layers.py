@@ -15,7 +15,7 @@ from ..data.rescale_table import retimed
 from ..data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack, with_frame_times
 from ..data.stage import Data, kind_of
 from ..data.table import known_grid, position_columns, positions, unit_of, with_attrs
-from ..io.tiff import to_grey
+from ..io.colour import to_grey
 from .layers import KEY, Decibels, kind_of_layer, origin_of
 from .shapes import outlines_of
 
@@ -92,16 +92,12 @@ def _stack_of(layer: Image | Labels, units_of: Layer) -> xr.DataArray:
     stack = stack.assign_coords({dim: names for dim, names in origin.labels.items() if len(names) == stack.sizes[dim]})
     if is_channel_data(stack):
         return stack
-    if "source_paths" not in stack.attrs:
-        stack.attrs |= _source_attrs(layer)
+    if "source_paths" not in stack.attrs and layer.source.path:
+        # napari itself opened this file, and no result may take its place.
+        stack.attrs["source_paths"] = [str(Path(layer.source.path).resolve())]
     scale, offset, unit = placement(layer, units_of)
     grid = Grid(shape=stack.shape[-2:], origin=tuple(offset), step=tuple(scale), unit=unit)
     return stack.assign_attrs(region_on(stack.attrs, origin.grid or grid, grid)).assign_coords(grid.coords())
-
-
-def _source_attrs(layer: Layer) -> dict[str, Any]:
-    """The file behind a layer that napari itself opened, so that no result takes its place."""
-    return {"source_paths": [str(Path(layer.source.path).resolve())]} if layer.source.path else {}
 
 
 def _frame_rate(layer: Layer) -> float | None:

@@ -8,6 +8,7 @@ import xarray as xr
 
 from ..data.blocks import split
 from ..data.stack import Grid
+from ..data.stage import history_step
 from ..imaging.bmode import bmode
 from ..imaging.compound import Compounding, compound, receiving_elements
 from ..imaging.grey import grey_scale
@@ -161,7 +162,7 @@ def as_bmode(parts: xr.DataArray, noise_db: float = -68) -> dict[int, xr.DataArr
     images = {}
     for channels in parts["channels"].values.tolist():
         image = bmode(mixed.sel(channels=channels, drop=True).drop_attrs(deep=False))
-        history = [{"stage": "compound", "settings": Compounding(channels=channels).model_dump(mode="json")}]
+        history = [history_step("compound", Compounding(channels=channels))]
         attrs = {"acquisition": parts.attrs["acquisition"], "history": history, "simulated": True}
         images[channels] = (
             image.copy(data=np.round(255 * grey_scale(image).to_unit(image.values)).astype(np.uint8))

@@ -31,9 +31,11 @@ WEAK_SPECKLE = 0.4
 class Match:
     #: How far (z, x) the vessels lie from where the reference has them, in the table's unit.
     shift: np.ndarray
-    #: Whether the vessels are the same ones, whether no other shift fits nearly as well, and whether no shift does.
+    #: Whether the vessels are the same ones.
     clear: bool
+    #: Whether no other shift fits nearly as well.
     unique: bool
+    #: Whether a shift of zero fits nearly as well as the best one.
     at_rest: bool
 
 

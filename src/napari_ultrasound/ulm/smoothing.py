@@ -12,7 +12,7 @@ class Paths:
         #: The points that are on a track, and below, the row of each.
         self.members = members = members[np.argsort(labels[members], kind="stable")]
         _, firsts, owner, counts = np.unique(labels[members], True, True, True)
-        self.first_members, begin = members[firsts], clock[members[firsts]]
+        begin = clock[members[firsts]]
         self.lengths = clock[members[firsts + counts - 1]] - begin + 1
         offsets = np.cumsum(self.lengths) - self.lengths
         self.rows = offsets[owner] + clock[members] - begin[owner]
