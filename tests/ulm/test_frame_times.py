@@ -12,6 +12,7 @@ from phantoms import noise, spots, stack, vessel_block
 
 import napari_ultrasound as us
 from napari_ultrasound.data.repeats import distinct_frames, without_repeats
+from napari_ultrasound.data.stack import with_frame_times
 
 GAUSSIAN = us.Localization(method="gaussian")
 #: 0.04 mm down and 0.03 mm across in each of the scanner's frames.
@@ -119,3 +120,11 @@ def test_blocks_with_and_without_missing_frames_make_one_table(tmp_path):
     tracks = pd.read_csv(tmp_path / "out/tracks.csv")
     assert tracks.groupby("block")["time_s"].max().tolist() == [39 / 500] * 2
     np.testing.assert_allclose(tracks["speed_mm_s"], 25, rtol=0.09)
+
+
+def test_swapping_the_image_axes_keeps_the_gaps():
+    times = np.r_[0:8, 11:20]
+    recording = with_frame_times(flowing(times), times / 500)
+    swapped = us.calibrate(recording, us.Calibration(axes=["time", "x", "z"]))
+    np.testing.assert_array_equal(swapped, recording.values.swapaxes(1, 2))
+    np.testing.assert_allclose(swapped["time"], times / 500)

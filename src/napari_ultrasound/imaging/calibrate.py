@@ -156,6 +156,9 @@ def _rename_axes(stack: xr.DataArray, axes: list[str]) -> xr.DataArray:
         origin_mm=grid.origin if grid else (0, 0),
         frame_rate_hz=frame_rate_of(stack),
     )
+    same_time_axis = ("time", "time") in zip(as_stored.dims, axes)
+    if same_time_axis and (times := uneven_times_of(stack)) is not None:
+        renamed = with_frame_times(renamed, times)
     return renamed.assign_attrs(stack.attrs | {"stored_axes": axes})
 
 
