@@ -186,3 +186,13 @@ def test_results_and_their_scratch_folders_take_the_usual_permissions(here, cli)
     finally:
         os.umask(earlier)
     assert {stat.S_IMODE(path.stat().st_mode) for path in (here / "out").rglob("*")} == {0o664, 0o775}
+
+
+def test_a_zarr_store_is_one_input_in_any_letter_case(here, cli):
+    us.save(us.read("teeth/64/t.tif"), "T.ZARR")
+    before = contents(here / "T.ZARR")
+    with pytest.raises(us.InputError, match="into the input"):
+        us.save(us.read("T.ZARR"), "T.ZARR/inner/copy.tif")
+    assert contents(here / "T.ZARR") == before
+    cli("restore", "T.ZARR", "--channels", "64", "-o", "restored.tif")
+    assert us.read("restored.tif").shape == (64, 80)

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..data.errors import InputError
+from .listing import is_zarr
 
 SCRATCH_PREFIX = ".partial-"
 
@@ -20,14 +21,14 @@ def refuse_inputs(target: Path, inputs: Iterable[str | Path]) -> None:
         same = resolved.exists() and source.exists() and resolved.samefile(source)
         if same or source.is_relative_to(resolved):
             raise InputError(f"{target} would overwrite the input {source.name}. Choose another name.")
-        if resolved.is_relative_to(source) and (resolved.parent == source or source.suffix == ".zarr"):
+        if resolved.is_relative_to(source) and (resolved.parent == source or is_zarr(source)):
             raise InputError(f"{target} would be written into the input {source.name}. Choose another folder.")
 
 
 def refuse_folder(target: Path) -> None:
     """Even a user who asks to overwrite does not mean a whole folder of other files."""
-    is_zarr = any((target / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
-    if target.is_dir() and any(target.iterdir()) and not is_zarr:
+    is_store = any((target / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
+    if target.is_dir() and any(target.iterdir()) and not is_store:
         raise InputError(f"{target} is a folder with other files in it. Choose another name.")
 
 

@@ -27,7 +27,7 @@ from . import (
     zarr_store,
     zea,
 )
-from .listing import files_in, is_dicom
+from .listing import files_in, is_dicom, is_folder
 from .pseudonyms import public_inputs, public_name
 
 #: Each returns what it recognises in a file, or nothing.
@@ -76,7 +76,7 @@ def read_all(path: str | Path) -> dict[str, Data]:
         if not path.exists():
             raise InputError("There is no such file or folder.")
         reader = READERS.get(path.suffix.lower())
-        if reader is None or (path.is_dir() and path.suffix.lower() != ".zarr"):
+        if reader is None or is_folder(path):
             reader = _read_folder if path.is_dir() else dicom.read if is_dicom(path) else None
         if reader is None:
             raise InputError(f"This type of file cannot be opened. Those that can: {' '.join(READERS)}.")

@@ -19,9 +19,13 @@ def is_dicom(path: Path) -> bool:
         return file.read(132)[128:] == b"DICM"
 
 
+def is_zarr(path: Path) -> bool:
+    return path.suffix.lower() == ".zarr"
+
+
 def is_folder(path: Path) -> bool:
     """Whether this is a folder of files. A Zarr store is a folder too, but it counts as one file."""
-    return path.is_dir() and path.suffix != ".zarr"
+    return path.is_dir() and not is_zarr(path)
 
 
 def stem_of(path: Path) -> str:

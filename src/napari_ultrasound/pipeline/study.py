@@ -14,7 +14,7 @@ from ..data.errors import InputError, explain
 from ..data.stage import Progress, part, silent
 from ..io.dicom_header import may_be_cine
 from ..io.files import RECORDINGS, read_all
-from ..io.listing import PICTURES, TIFFS, files_in, is_dicom
+from ..io.listing import PICTURES, TIFFS, files_in, is_dicom, is_folder
 from ..ulm.motion import resting_image
 from .admission import admit
 from .block import UlmRecipe, load_block, open_recording, run_block, to_images
@@ -107,7 +107,7 @@ def find_blocks(inputs: list[Path]) -> list[Path]:
     """A folder stands for the recordings in it, unless it is one recording itself."""
     paths = []
     for path in inputs:
-        found = files_in(path, RECORDINGS) if path.is_dir() and path.suffix.lower() != ".zarr" else []
+        found = files_in(path, RECORDINGS) if is_folder(path) else []
         found = [p for p in found if not p.name.endswith("_sequence.mat") and not p.name.startswith("metadata")]
         # Stills and reports lie among a scanner's cines. A folder of nothing but stills is one series.
         found = [p for p in found if not is_dicom(p) or may_be_cine(p)]

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from ..data.errors import InputError, OutputExists
 from ..io.atomic import atomic, created_folder, refuse_folder, refuse_inputs, require_writable
 from ..io.dicom_header import name_in_released_results
+from ..io.listing import is_zarr
 from ..io.metadata import recipe_beside
 from ..io.overwriting import Job, digest_of, is_unchanged, why_not_replaced
 from ..io.pseudonyms import public_inputs, public_name
@@ -40,7 +41,7 @@ class StudyFolder:
     @contextmanager
     def claimed(self, overwrite: bool) -> Iterator[None]:
         """Take the folder for this run, or refuse before any work is done."""
-        if self.path in self.given or any(b.suffix == ".zarr" and self.path.is_relative_to(b) for b in self.blocks):
+        if self.path in self.given or any(is_zarr(b) and self.path.is_relative_to(b) for b in self.blocks):
             raise InputError(f"{self.path} is an input. Choose another folder for the results.")
         require_writable(self.path)
         with created_folder(self.cache), ExitStack() as held:

@@ -10,6 +10,7 @@ from napari import Viewer
 from ..data.errors import InputError
 from ..imaging.calibrate import Calibration, calibrate
 from ..io.files import read_all
+from ..io.listing import is_zarr
 from ..pipeline.describe import summarize
 from .display import bring_forward, show
 from .parts import optional_path, rows
@@ -56,7 +57,7 @@ class OpenArray(Task):
 
     def _read(self) -> None:
         path = optional_path(self.path)
-        if path and (path.is_file() or (path.suffix == ".zarr" and path.is_dir())):
+        if path and (path.is_file() or (is_zarr(path) and path.is_dir())):
             self.start(lambda progress: read_all(path), self._listed)
 
     def _listed(self, found: dict[str, Any]) -> None:
