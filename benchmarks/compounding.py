@@ -10,9 +10,9 @@ import numpy as np
 import pymust
 from common import fastest
 
+from napari_ultrasound.beamforming.compound import Compounding, compound
 from napari_ultrasound.data.acquisition import Acquisition
 from napari_ultrasound.data.stack import make_stack
-from napari_ultrasound.imaging.compound import Compounding, compound
 
 
 def compare(frequency_mhz, pitch_mm, angles_deg, frames, pixels, step_mm, top_mm):

@@ -21,10 +21,10 @@ from workloads import stage_work, write_files
 import napari_ultrasound as us
 from napari_ultrasound.pipeline.stages import STAGES
 from napari_ultrasound.plugin import tables
-from napari_ultrasound.plugin.batch import Batch
-from napari_ultrasound.plugin.display import put
+from napari_ultrasound.plugin.bridge.display import put
+from napari_ultrasound.plugin.controls.stage_widget import StageWidget
 from napari_ultrasound.plugin.panel import JOBS
-from napari_ultrasound.plugin.stage_widget import StageWidget
+from napari_ultrasound.plugin.ulm.batch import Batch
 
 SCALES = (0.25, 1, 10)
 WIDGETS = {getattr(kind, "stage_name", None): kind for steps in JOBS.values() for kind in steps.values()}

@@ -38,7 +38,7 @@ def sample():
     from window import Window
 
     from napari_ultrasound.plugin import widgets
-    from napari_ultrasound.plugin.declutter import Declutter
+    from napari_ultrasound.plugin.ulm.declutter import Declutter
 
     window = Window(sample="bubbles")
     opened = time.perf_counter() - start
@@ -53,8 +53,8 @@ def sample():
 def redraws():
     from window import Window
 
-    from napari_ultrasound.plugin.declutter import Declutter
-    from napari_ultrasound.plugin.study import Study
+    from napari_ultrasound.plugin.gingiva.study import Study
+    from napari_ultrasound.plugin.ulm.declutter import Declutter
 
     def typical(change, busy=lambda: False):
         """The time from a change until the window has drawn it and is free again."""

@@ -12,8 +12,8 @@ from scipy import ndimage, stats
 from scipy.spatial import KDTree
 
 import napari_ultrasound as us
-from napari_ultrasound.data.table import positions, with_attrs
-from napari_ultrasound.ulm.evaluate import pair
+from napari_ultrasound.data.tables.table import positions, with_attrs
+from napari_ultrasound.ulm.localization.evaluate import pair
 
 #: Frequency, pitch (λ), bandwidth (%), depth (λ), f-number, pixel (λ), bubbles.
 PROBES = [

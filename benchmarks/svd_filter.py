@@ -4,7 +4,7 @@ import numpy as np
 from common import fastest
 
 from napari_ultrasound.data.stack import make_stack
-from napari_ultrasound.ulm.clutter import declutter
+from napari_ultrasound.ulm.clutter.filters import declutter
 
 
 def gram_filter(iq, cutoff):

@@ -13,7 +13,7 @@ from scipy import stats
 from svd_filter import gram_filter
 
 import napari_ultrasound as us
-from napari_ultrasound.data.table import with_attrs
+from napari_ultrasound.data.tables.table import with_attrs
 from napari_ultrasound.simulate.contrast import Phantom, record
 from napari_ultrasound.simulate.echoes import Scan
 from napari_ultrasound.simulate.probe import Probe

@@ -18,7 +18,7 @@ from skimage import measure, metrics, registration
 from svd_filter import gram_filter
 
 import napari_ultrasound as us
-from napari_ultrasound.data.table import positions
+from napari_ultrasound.data.tables.table import positions
 from napari_ultrasound.simulate.anatomy import random_tooth
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from qtpy.QtWidgets import QApplication
 
 from napari_ultrasound.plugin import widgets
-from napari_ultrasound.plugin.declutter import Declutter
-from napari_ultrasound.plugin.gingiva import Gingiva
+from napari_ultrasound.plugin.gingiva.outline_widget import Gingiva
+from napari_ultrasound.plugin.gingiva.runet import RUNet
 from napari_ultrasound.plugin.launch import open_viewer
-from napari_ultrasound.plugin.runet import RUNet
+from napari_ultrasound.plugin.ulm.declutter import Declutter
 
 ROOT = Path(__file__).parents[1]
 

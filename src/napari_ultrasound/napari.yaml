@@ -9,7 +9,7 @@ contributions:
       python_name: napari_ultrasound.plugin.calibration:Calibration
       title: Calibration
     - id: napari-ultrasound.open_array
-      python_name: napari_ultrasound.plugin.open_array:OpenArray
+      python_name: napari_ultrasound.plugin.ulm.open_array:OpenArray
       title: Open array
     - id: napari-ultrasound.video
       python_name: napari_ultrasound.plugin.widgets:Video
@@ -24,7 +24,7 @@ contributions:
       python_name: napari_ultrasound.plugin.widgets:ContrastPulses
       title: Contrast pulses
     - id: napari-ultrasound.declutter
-      python_name: napari_ultrasound.plugin.declutter:Declutter
+      python_name: napari_ultrasound.plugin.ulm.declutter:Declutter
       title: SVD declutter
     - id: napari-ultrasound.projection
       python_name: napari_ultrasound.plugin.widgets:Projection
@@ -72,10 +72,10 @@ contributions:
       python_name: napari_ultrasound.plugin.widgets:Figure
       title: Figure
     - id: napari-ultrasound.batch
-      python_name: napari_ultrasound.plugin.batch:Batch
+      python_name: napari_ultrasound.plugin.ulm.batch:Batch
       title: Batch
     - id: napari-ultrasound.runet
-      python_name: napari_ultrasound.plugin.runet:RUNet
+      python_name: napari_ultrasound.plugin.gingiva.runet:RUNet
       title: RUNet
     - id: napari-ultrasound.train_runet
       python_name: napari_ultrasound.plugin.training:TrainRUNet
@@ -93,19 +93,19 @@ contributions:
       python_name: napari_ultrasound.plugin.tables:Folders
       title: Test set
     - id: napari-ultrasound.gingiva
-      python_name: napari_ultrasound.plugin.gingiva:Gingiva
+      python_name: napari_ultrasound.plugin.gingiva.outline_widget:Gingiva
       title: Gingiva
     - id: napari-ultrasound.iou
-      python_name: napari_ultrasound.plugin.measuring:IoU
+      python_name: napari_ultrasound.plugin.gingiva.measuring:IoU
       title: IoU
     - id: napari-ultrasound.thickness
-      python_name: napari_ultrasound.plugin.measuring:Thickness
+      python_name: napari_ultrasound.plugin.gingiva.measuring:Thickness
       title: Thickness
     - id: napari-ultrasound.calliper
       python_name: napari_ultrasound.plugin.widgets:Calliper
       title: Calliper and landmarks
     - id: napari-ultrasound.study
-      python_name: napari_ultrasound.plugin.study:Study
+      python_name: napari_ultrasound.plugin.gingiva.study:Study
       title: Gingiva study
     - id: napari-ultrasound.train_gingiva
       python_name: napari_ultrasound.plugin.training:TrainGingiva
@@ -120,37 +120,37 @@ contributions:
       python_name: napari_ultrasound.plugin.saving:Save
       title: Save
     - id: napari-ultrasound.read
-      python_name: napari_ultrasound.plugin.contributions:get_reader
+      python_name: napari_ultrasound.plugin.bridge.contributions:get_reader
       title: Open ultrasound data
     - id: napari-ultrasound.write_image
-      python_name: napari_ultrasound.plugin.contributions:write_image
+      python_name: napari_ultrasound.plugin.bridge.contributions:write_image
       title: Save ultrasound image
     - id: napari-ultrasound.write_labels
-      python_name: napari_ultrasound.plugin.contributions:write_labels
+      python_name: napari_ultrasound.plugin.bridge.contributions:write_labels
       title: Save ultrasound labels
     - id: napari-ultrasound.write_points
-      python_name: napari_ultrasound.plugin.contributions:write_points
+      python_name: napari_ultrasound.plugin.bridge.contributions:write_points
       title: Save ultrasound points
     - id: napari-ultrasound.write_tracks
-      python_name: napari_ultrasound.plugin.contributions:write_tracks
+      python_name: napari_ultrasound.plugin.bridge.contributions:write_tracks
       title: Save ultrasound tracks
     - id: napari-ultrasound.write_shapes
-      python_name: napari_ultrasound.plugin.contributions:write_shapes
+      python_name: napari_ultrasound.plugin.bridge.contributions:write_shapes
       title: Save ultrasound shapes
     - id: napari-ultrasound.sample_bubbles
-      python_name: napari_ultrasound.plugin.contributions:bubbles
+      python_name: napari_ultrasound.plugin.bridge.contributions:bubbles
       title: Simulate microbubbles in vessels
     - id: napari-ultrasound.sample_four_pulses
-      python_name: napari_ultrasound.plugin.contributions:four_pulses
+      python_name: napari_ultrasound.plugin.bridge.contributions:four_pulses
       title: Simulate four pulses, five angles (channel data)
     - id: napari-ultrasound.sample_wires
-      python_name: napari_ultrasound.plugin.contributions:wires
+      python_name: napari_ultrasound.plugin.bridge.contributions:wires
       title: Simulate wire targets (channel data)
     - id: napari-ultrasound.sample_tooth
-      python_name: napari_ultrasound.plugin.contributions:tooth
+      python_name: napari_ultrasound.plugin.bridge.contributions:tooth
       title: Simulate tooth at 128, 64 and 16 channels
     - id: napari-ultrasound.sample_wire_target
-      python_name: napari_ultrasound.plugin.contributions:wire_target
+      python_name: napari_ultrasound.plugin.bridge.contributions:wire_target
       title: Simulate wire at 128, 64 and 16 channels
   widgets:
     - command: napari-ultrasound.panel

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import napari_ultrasound as us
-from napari_ultrasound.data import blocks
-from napari_ultrasound.ulm import learned
+from napari_ultrasound.data import piecewise
+from napari_ultrasound.ulm.localization import with_srusnet
 
 
 @given(frames=st.integers(1, 40), most=st.integers(1, 100))
 def test_pieces_cover_the_frames_in_order(frames, most):
     values = np.arange(frames * 6).reshape(frames, 2, 3)
-    pieces = list(blocks.in_pieces(lambda run, piece: (values[run], piece), da.from_array(values, 7), most=most))
+    pieces = list(piecewise.in_pieces(lambda run, piece: (values[run], piece), da.from_array(values, 7), most=most))
     for side in zip(*pieces):
         np.testing.assert_array_equal(np.concatenate(side), values)
 
@@ -21,8 +21,8 @@ def test_pieces_cover_the_frames_in_order(frames, most):
 @pytest.fixture
 def in_short_reads(monkeypatch):
     def shorten(stack):
-        monkeypatch.setattr(blocks, "READ_VALUES", 7 * 82 * 82)
-        monkeypatch.setattr(learned, "STRETCH_VALUES", 1)
+        monkeypatch.setattr(piecewise, "READ_VALUES", 7 * 82 * 82)
+        monkeypatch.setattr(with_srusnet, "STRETCH_VALUES", 1)
         return stack.chunk(time=11)
 
     return shorten

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from phantoms import stack
 
 import napari_ultrasound as us
-from napari_ultrasound.data.blocks import split
+from napari_ultrasound.data.piecewise import split
 from napari_ultrasound.pipeline.stages import STAGES
 
 

@@ -9,7 +9,7 @@ from phantoms import brightest, firing_delays, noise, point_echo, stack
 from scipy import ndimage
 
 import napari_ultrasound as us
-from napari_ultrasound.imaging.demodulate import demodulate
+from napari_ultrasound.beamforming.demodulate import demodulate
 
 
 def channels(values, angles, **facts):

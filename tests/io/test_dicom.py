@@ -27,7 +27,7 @@ def test_a_series_splits_where_the_zoom_changes(tmp_path):
 
 
 def test_the_patient_appears_in_no_output(tmp_path, cli):
-    from napari_ultrasound.plugin.contributions import read_layers
+    from napari_ultrasound.plugin.bridge.contributions import read_layers
 
     pixels = np.random.default_rng(0).integers(255, size=(8, 40, 40))
     path = write(tmp_path / "QUILL_PX90417.dcm", pixels, [region((0, 0, 39, 39), (0.01, 0.01))])

@@ -9,7 +9,7 @@ from phantoms import noise, stack
 from PIL import Image
 
 import napari_ultrasound as us
-from napari_ultrasound.io import lazy
+from napari_ultrasound.io.containers import lazy
 
 RNG = np.random.default_rng(0)
 PDATA = {"PDelta": np.array([1, 0, 0.5]), "Origin": np.array([-4, 0, 20]), "Size": np.array([6, 9, 1])}

@@ -6,7 +6,7 @@ import pytest
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 import napari_ultrasound as us
-from napari_ultrasound.data.outline import shapes_of
+from napari_ultrasound.data.tables.outline import shapes_of
 
 
 def test_a_mask_with_a_hole_and_an_island_survives_a_roi_set(tmp_path):

@@ -4,7 +4,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import napari_ultrasound as us
-from napari_ultrasound.io.masks import labels_in
+from napari_ultrasound.io.images.masks import labels_in
 
 Z, X = np.mgrid[:120, :200]
 DEPTH = 11 - abs(Z - 40 - 0.2 * X - 5 * np.sin(X / 25))

@@ -3,7 +3,7 @@ import pytest
 from napari_builtins.io import napari_write_shapes
 
 import napari_ultrasound as us
-from napari_ultrasound.data.outline import shapes_of
+from napari_ultrasound.data.tables.outline import shapes_of
 
 BOX = np.array([[10.0, 20], [10, 80], [40, 80], [40, 20]])
 

@@ -15,8 +15,8 @@ from PIL import Image
 from scipy.io import savemat
 
 import napari_ultrasound as us
-from napari_ultrasound.io import atomic
-from napari_ultrasound.periodontal import restore
+from napari_ultrasound.io.results import atomic
+from napari_ultrasound.restoration import from_images
 
 
 def contents(folder):
@@ -124,7 +124,7 @@ def test_a_user_s_file_with_the_name_of_a_table_s_recipe_is_kept(here, cli):
     ],
 )
 def test_a_folder_job_is_refused_before_the_work(here, cli, monkeypatch, arguments, message):
-    monkeypatch.setattr(restore, "network_for", lambda *_: pytest.fail("The work started."))
+    monkeypatch.setattr(from_images, "network_for", lambda *_: pytest.fail("The work started."))
     before = contents(here), set(here.iterdir())
     cli("restore", "teeth/64", "--channels", 64, *arguments, fails=message)
     assert (contents(here), set(here.iterdir())) == before
@@ -152,7 +152,7 @@ def test_weights_and_samples_follow_the_rule(here, cli):
 
 
 def test_a_killed_run_s_partial_files_are_cleared_and_a_live_run_s_are_not(here):
-    code = "import pathlib, sys; from napari_ultrasound.io.atomic import atomic\n"
+    code = "import pathlib, sys; from napari_ultrasound.io.results.atomic import atomic\n"
     code += "with atomic(pathlib.Path('out/big.bin')) as path:\n path.write_text('half'); print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         run.stdout.readline()

@@ -7,8 +7,8 @@ from PIL import Image, ImageOps
 
 import napari_ultrasound as us
 from napari_ultrasound.data.stack import uneven_times_of, with_frame_times
-from napari_ultrasound.io import lazy
-from napari_ultrasound.io.frames import read_picture
+from napari_ultrasound.io.containers import lazy
+from napari_ultrasound.io.images.pictures import read_picture
 
 RAMP = (np.arange(12)[:, None] + 10 * np.arange(20)).astype(np.uint8)
 SHUFFLED = np.random.default_rng(0).permutation(256).astype(np.uint8)

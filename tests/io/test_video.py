@@ -7,7 +7,7 @@ from matlab import write_mat
 
 import napari_ultrasound as us
 from napari_ultrasound.data.stack import uneven_times_of
-from napari_ultrasound.io import lazy
+from napari_ultrasound.io.containers import lazy
 
 CORNER = np.zeros((32, 48), np.uint8)
 CORNER[:8, :16] = 200

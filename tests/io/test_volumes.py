@@ -5,7 +5,7 @@ import zarr
 from matlab import write_mat
 
 import napari_ultrasound as us
-from napari_ultrasound.io.ome_zarr import refuse_volume
+from napari_ultrasound.io.containers.ome_zarr import refuse_volume
 
 
 def pala(path, shape, size, delta):

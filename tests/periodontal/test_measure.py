@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from phantoms import slab
 
 import napari_ultrasound as us
-from napari_ultrasound.data.outline import Shape, outline_table
+from napari_ultrasound.data.tables.outline import Shape, outline_table
 
 
 def box(top, left, bottom, right, **details):

@@ -14,7 +14,7 @@ from phantoms import vessel_block
 
 import napari_ultrasound as us
 from napari_ultrasound.cli.main import main
-from napari_ultrasound.pipeline.gingiva_study import Record
+from napari_ultrasound.pipeline.gingiva_study.study import Record
 
 NAMES = ("Mueller_1970-01-31", "Öztürk Ayşe")
 SECRETS = re.compile(r"mueller|1970-01|zt.{1,6}rk|clinic-nord", re.IGNORECASE)

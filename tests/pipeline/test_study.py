@@ -12,7 +12,7 @@ from phantoms import noise, stack
 from threadpoolctl import threadpool_limits
 
 import napari_ultrasound as us
-from napari_ultrasound.pipeline import block
+from napari_ultrasound.pipeline.ulm_study import block
 
 GAUSSIAN = us.UlmRecipe(us.Localization(method="gaussian"))
 

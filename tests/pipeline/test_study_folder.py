@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import napari_ultrasound as us
-from napari_ultrasound.pipeline import block, cluster
+from napari_ultrasound.pipeline.ulm_study import block, cluster
 
 GAUSSIAN = us.UlmRecipe(us.Localization(method="gaussian"), us.Density(map_division=1))
 

@@ -11,12 +11,12 @@ from PIL import Image
 
 import napari_ultrasound as us
 from napari_ultrasound.plugin import widgets
-from napari_ultrasound.plugin.batch import Batch
+from napari_ultrasound.plugin.bridge.from_layers import from_layer
 from napari_ultrasound.plugin.calibration import Calibration
-from napari_ultrasound.plugin.declutter import Declutter
-from napari_ultrasound.plugin.from_layers import from_layer
-from napari_ultrasound.plugin.runet import RUNet
+from napari_ultrasound.plugin.gingiva.runet import RUNet
 from napari_ultrasound.plugin.saving import Save
+from napari_ultrasound.plugin.ulm.batch import Batch
+from napari_ultrasound.plugin.ulm.declutter import Declutter
 
 
 @pytest.mark.parametrize("reader", ["napari-ultrasound", "napari"])

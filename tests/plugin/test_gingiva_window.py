@@ -8,11 +8,11 @@ from qtpy.QtCore import Qt
 
 import napari_ultrasound as us
 from napari_ultrasound.plugin import tables, widgets
-from napari_ultrasound.plugin.from_layers import from_layer
-from napari_ultrasound.plugin.gingiva import Gingiva
-from napari_ultrasound.plugin.measuring import IoU, Thickness
-from napari_ultrasound.plugin.runet import RUNet
-from napari_ultrasound.plugin.study import Study
+from napari_ultrasound.plugin.bridge.from_layers import from_layer
+from napari_ultrasound.plugin.gingiva.measuring import IoU, Thickness
+from napari_ultrasound.plugin.gingiva.outline_widget import Gingiva
+from napari_ultrasound.plugin.gingiva.runet import RUNet
+from napari_ultrasound.plugin.gingiva.study import Study
 
 
 def corners(top, left, bottom, right):

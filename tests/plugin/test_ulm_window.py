@@ -10,15 +10,16 @@ from phantoms import brightest
 from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit
 
 import napari_ultrasound as us
-from napari_ultrasound.plugin import job, widgets
-from napari_ultrasound.plugin.batch import Batch
+from napari_ultrasound.plugin import widgets
+from napari_ultrasound.plugin.bridge.contributions import get_reader
+from napari_ultrasound.plugin.bridge.from_layers import from_layer
 from napari_ultrasound.plugin.calibration import Calibration
-from napari_ultrasound.plugin.contributions import get_reader
-from napari_ultrasound.plugin.declutter import Declutter
-from napari_ultrasound.plugin.from_layers import from_layer
-from napari_ultrasound.plugin.open_array import OpenArray
+from napari_ultrasound.plugin.controls import worker_progress
 from napari_ultrasound.plugin.saving import Save
 from napari_ultrasound.plugin.training import TrainSRUSnet
+from napari_ultrasound.plugin.ulm.batch import Batch
+from napari_ultrasound.plugin.ulm.declutter import Declutter
+from napari_ultrasound.plugin.ulm.open_array import OpenArray
 
 
 def active(window):
@@ -131,9 +132,9 @@ def test_work_can_be_cancelled_and_survives_its_layer_being_deleted(window, samp
 
 def test_a_long_job_says_how_long_is_left(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: now)
-    monkeypatch.setattr(job, "time", clock)
+    monkeypatch.setattr(worker_progress, "time", clock)
     now = 0
-    running = job.Job()
+    running = worker_progress.Job()
     now = 10
     assert "compiles" in running.status()
     running.progress(0.1)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import napari_ultrasound as us
-from napari_ultrasound.data.table import table_attrs, with_attrs
+from napari_ultrasound.data.tables.table import table_attrs, with_attrs
 
 SPEED = 1.54
 

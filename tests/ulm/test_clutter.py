@@ -7,7 +7,7 @@ from phantoms import noise, spots, stack
 from scipy import ndimage, signal
 
 import napari_ultrasound as us
-from napari_ultrasound.ulm import gram
+from napari_ultrasound.ulm.clutter import gram
 
 
 def cutoffs(result):

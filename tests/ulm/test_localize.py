@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from phantoms import noise, spots, stack, table
 
 import napari_ultrasound as us
-from napari_ultrasound.ulm.composite import count_once
+from napari_ultrasound.ulm.localization.merge_modes import count_once
 
 METHODS = ["gaussian", "radial", "correlation", "srusnet"]
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from phantoms import table, vessel_block
 
 import napari_ultrasound as us
-from napari_ultrasound.ulm.flow import QUANTITIES
+from napari_ultrasound.ulm.maps.flow import QUANTITIES
 
 CENTRE = np.array([8.1, 1.9])
 

@@ -11,16 +11,16 @@ from ..data.errors import naming
 from ..data.report import as_text
 from ..imaging.calibrate import Calibration
 from ..io.files import read, read_all
-from ..io.foreign_table import TableImport, import_table
-from ..io.overwriting import Job, check_output
-from ..io.pseudonyms import is_private, key_lines, pseudonym_of
-from ..io.saving import DATA_SUFFIXES, REPORT_SUFFIXES, require_suffix, save_as_result_of
-from ..pipeline.block import ULM_STAGES, UlmRecipe
+from ..io.results.overwriting import Job, check_output
+from ..io.results.pseudonyms import is_private, key_lines, pseudonym_of
+from ..io.results.saving import DATA_SUFFIXES, REPORT_SUFFIXES, require_suffix, save_as_result_of
+from ..io.tables.foreign_table import TableImport, import_table
 from ..pipeline.describe import describe
 from ..pipeline.recipe import load_recipe
 from ..pipeline.recipe import replay as replay_steps
 from ..pipeline.stages import STAGES
-from ..pipeline.study import run_ulm
+from ..pipeline.ulm_study.block import ULM_STAGES, UlmRecipe
+from ..pipeline.ulm_study.run import run_ulm
 from ..simulate.samples import SAMPLES, SPARSE_SAMPLES
 from .options import (
     PATH,

@@ -13,9 +13,9 @@ import click
 from ..data.drawn import drawn_shape
 from ..data.report import Report, as_text
 from ..data.stage import Progress, Settings, choices_of
-from ..io.overwriting import Job, check_output
-from ..io.pseudonyms import key_lines
-from ..io.saving import REPORT_SUFFIXES, require_suffix, save_as_result_of
+from ..io.results.overwriting import Job, check_output
+from ..io.results.pseudonyms import key_lines
+from ..io.results.saving import REPORT_SUFFIXES, require_suffix, save_as_result_of
 
 Model = TypeVar("Model", bound=Settings)
 PATH = click.Path(path_type=Path)

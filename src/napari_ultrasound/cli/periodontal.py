@@ -9,15 +9,15 @@ from ..data.errors import naming
 from ..data.stage import Data, Stage
 from ..imaging.calibrate import Calibration
 from ..io.listing import is_folder
-from ..io.measurements import Columns
-from ..io.pseudonyms import key_lines
+from ..io.results.pseudonyms import key_lines
+from ..io.tables.measurements import Columns
 from ..metrics.image_quality import image_quality
 from ..metrics.power import Power
 from ..metrics.power import power as compute_power
 from ..periodontal.overlap import Overlap, overlap
 from ..pipeline.each_image import run_on_files
 from ..pipeline.folders import overlap_of_folders, quality_of_folders
-from ..pipeline.gingiva_study import DENSE, GingivaStudy
+from ..pipeline.gingiva_study.study import DENSE, GingivaStudy
 from ..pipeline.stages import STAGES
 from ..pipeline.statistics import agreement as compute_agreement
 from .options import (

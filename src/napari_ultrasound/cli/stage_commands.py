@@ -14,8 +14,8 @@ from ..imaging.bmode import BMode, bmode
 from ..imaging.calibrate import Calibration, calibrate, in_millimetres
 from ..io.files import read
 from ..io.listing import TIFFS
-from ..io.overwriting import Job, check_output
-from ..io.saving import DATA_SUFFIXES, REPORT_SUFFIXES, require_suffix, save_as_result_of
+from ..io.results.overwriting import Job, check_output
+from ..io.results.saving import DATA_SUFFIXES, REPORT_SUFFIXES, require_suffix, save_as_result_of
 from ..pipeline.describe import summarize
 from .options import (
     PATH,

@@ -8,7 +8,7 @@ import click
 
 from ..data.errors import naming
 from ..imaging.calibrate import Calibration
-from ..pipeline.block import UlmRecipe, open_recording, to_images
+from ..pipeline.ulm_study.block import UlmRecipe, open_recording, to_images
 from ..training.settings import ImageTraining, Point, RUNetTraining, SRUSnetTraining
 from .options import PATH, options_for, overwrite_option, print_report, progress_bar, settings_from
 

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy import ndimage
 
-from .blocks import READ_VALUES, series, split
+from .piecewise import READ_VALUES, series, split
 from .stack import frame_rate_of
 
 #: A still scene is not a recording with repeats.

@@ -17,7 +17,7 @@ from pydantic.fields import FieldInfo
 from .errors import InputError
 from .report import Report
 from .stack import is_channel_data
-from .table import check_table
+from .tables.table import check_table
 
 Data: TypeAlias = xr.DataArray | pd.DataFrame
 Kind = Literal["channels", "images", "localizations", "tracks", "outlines"]

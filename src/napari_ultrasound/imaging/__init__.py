@@ -1,1 +1,1 @@
-"""From channel data to images."""
+"""Steps on beamformed images: calibration, B-mode, pulse modes and video."""

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from ..data.blocks import transformed
 from ..data.errors import InputError
+from ..data.piecewise import transformed
 from ..data.stack import grid_of, with_values
 from ..data.stage import Progress, Settings, silent, stage
 from .quantities import DECIBELS, POWER, as_echoes

@@ -9,9 +9,8 @@ from pydantic import Field
 
 from ..data.acquisition import Acquisition, acquisition_of
 from ..data.errors import InputError
-from ..data.imaged_region import region_on
+from ..data.geometry.imaged_region import region_on
 from ..data.repeats import without_repeats
-from ..data.rescale_table import regridded, retimed
 from ..data.stack import (
     Grid,
     frame_rate_of,
@@ -24,7 +23,8 @@ from ..data.stack import (
     with_frame_times,
 )
 from ..data.stage import Data, Listed, Numbers, Progress, Settings, silent, stage
-from ..data.table import known_grid, unit_of, with_attrs
+from ..data.tables.rescale_table import regridded, retimed
+from ..data.tables.table import known_grid, unit_of, with_attrs
 
 Sides = tuple[float | None, float | None]
 Calibrated = TypeVar("Calibrated", bound=Data)

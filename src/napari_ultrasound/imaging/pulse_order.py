@@ -5,8 +5,8 @@ from itertools import permutations
 import numpy as np
 import xarray as xr
 
-from ..data.blocks import load
 from ..data.errors import InputError
+from ..data.piecewise import load
 
 Order = tuple[str, ...]
 #: The paper's firing order, with each pulse's amplitude.

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 from pydantic import Field, field_validator
 
-from ..data.blocks import working_type
 from ..data.errors import InputError
+from ..data.piecewise import working_type
 from ..data.stage import Listed, Progress, Settings, silent, stage
 from .pulse_order import BASIS, choose_order
 from .quantities import carrier_axis, require_linear

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 from scipy import fft
 
-from ..data.blocks import load, series, transformed
 from ..data.errors import InputError
+from ..data.piecewise import load, series, transformed
 from ..data.stack import is_channel_data, with_values
 from ..data.stage import last_step
 

@@ -4,9 +4,9 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from ..data.blocks import transformed
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
+from ..data.piecewise import transformed
 from ..data.stack import check_shape, grid_of, with_values
 from ..data.stage import Numbers, Progress, Settings, last_step, silent, stage
 from .grey import grey_scale

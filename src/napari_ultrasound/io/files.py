@@ -8,53 +8,40 @@ import pandas as pd
 
 from ..data.errors import InputError, damage_explained, naming
 from ..data.stage import Data
-from . import (
-    bare,
-    contrast,
-    dicom,
-    frames,
-    hdf5,
-    imagej,
-    localizations,
-    mat,
-    must,
-    pala,
-    picmus,
-    pybf,
-    uff,
-    verasonics,
-    video,
-    zarr_store,
-    zea,
-)
+from .channels import must, picmus, pybf, uff, zea
+from .channels.verasonics import workspace as verasonics
+from .containers import hdf5, mat, zarr_store
+from .images import bare_arrays, contrast_mat, pala, pictures, video
+from .images.dicom import reader as dicom
 from .listing import files_in, is_dicom, is_folder
-from .pseudonyms import public_inputs, public_name
+from .results.pseudonyms import public_inputs, public_name
+from .tables import imagej, localizations
 
 #: Each returns what it recognises in a file, or nothing.
-MAT_LAYOUTS = (must.read, pala.read, verasonics.read, contrast.read)
+MAT_LAYOUTS = (must.read, pala.read, verasonics.read, contrast_mat.read)
 HDF5_LAYOUTS = (uff.read, picmus.read, zea.read, pybf.read)
 
 
 def _read_mat(path: Path) -> Mapping[str, Data]:
     with mat.opened(path) as variables:
         recognised = (found for layout in MAT_LAYOUTS if (found := layout(variables, path)))
-        return next(recognised, None) or bare.stacks(mat.arrays_in(variables), time_last=True)
+        return next(recognised, None) or bare_arrays.stacks(mat.arrays_in(variables), time_last=True)
 
 
 def _read_hdf5(path: Path) -> Mapping[str, Data]:
     with h5py.File(path) as file:
         recognised = (found for layout in HDF5_LAYOUTS if (found := layout(file)))
-        return next(recognised, None) or bare.stacks(hdf5.datasets(file), time_last=False)
+        return next(recognised, None) or bare_arrays.stacks(hdf5.datasets(file), time_last=False)
 
 
 def _read_folder(path: Path) -> Mapping[str, Data]:
     series = [file for file in files_in(path, None) if is_dicom(file)]
-    return dicom.read_series(series) if series else frames.read_folder(path)
+    return dicom.read_series(series) if series else pictures.read_folder(path)
 
 
 READERS: dict[str, Callable[[Path], Mapping[str, Data]]] = {
     ".mat": _read_mat,
-    ".npy": bare.read_npy,
+    ".npy": bare_arrays.read_npy,
     ".h5": _read_hdf5,
     ".hdf5": _read_hdf5,
     ".uff": _read_hdf5,
@@ -64,7 +51,7 @@ READERS: dict[str, Callable[[Path], Mapping[str, Data]]] = {
     ".csv": localizations.read,
     ".roi": imagej.read,
     ".zip": imagej.read,
-    **dict.fromkeys(frames.SUFFIXES, frames.read_picture),
+    **dict.fromkeys(pictures.SUFFIXES, pictures.read_picture),
 }
 RECORDINGS = tuple(suffix for suffix in READERS if suffix not in (".csv", ".roi", ".zip"))
 
@@ -98,7 +85,7 @@ def claims(path: Path) -> bool:
 
     Every picture counts as ours, since napari offers this reader for it before it asks.
     """
-    if path.suffix.lower() in (".mat", ".uff", ".dcm", ".roi", *frames.SUFFIXES, *video.SUFFIXES):
+    if path.suffix.lower() in (".mat", ".uff", ".dcm", ".roi", *pictures.SUFFIXES, *video.SUFFIXES):
         return True
     try:
         found = read_all(path)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..data.errors import InputError
 from .listing import files_under, stem_of
-from .pseudonyms import PSEUDONYM, is_private, pseudonyms_along
+from .results.pseudonyms import PSEUDONYM, is_private, pseudonyms_along
 
 
 def paired_files(folders: list[Path], suffixes: tuple[str, ...]) -> dict[str, list[Path]]:

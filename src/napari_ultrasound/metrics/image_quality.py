@@ -7,14 +7,14 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from ..data.blocks import in_threads, load, split
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
-from ..data.imaged_region import REGION, region_box
-from ..data.outline import fill_polygon
+from ..data.geometry.imaged_region import REGION, region_box
+from ..data.piecewise import in_threads, load, split
 from ..data.report import Report
 from ..data.stack import grid_of, with_values
 from ..data.stage import Numbers, Progress, Settings, kind_of, silent, stage
+from ..data.tables.outline import fill_polygon
 from ..imaging.grey import as_shown, grey_scale
 from ..imaging.quantities import DECIBELS, POWER, rf_as_iq
 from .profile import crossings_around_peak, sample_line

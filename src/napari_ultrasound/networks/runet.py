@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn import functional
 
-from .blocks import Head, Network, ResidualUNet, sub_pixels
+from .unet_layers import Head, Network, ResidualUNet, sub_pixels
 
 
 class RUNet(Network):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .blocks import Head, Network, ResidualUNet
+from .unet_layers import Head, Network, ResidualUNet
 
 #: In pixels: the farthest that a proposal lies from its pixel, and the least uncertainty that it claims.
 MAX_OFFSET, MIN_SIGMA = 1.5, 0.015

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .blocks import ConvNorm
 from .srusnet import Localizer, compress
+from .unet_layers import ConvNorm
 
 #: The paper's Table 1: bottlenecks and feature maps of each layer.
 ENCODER = ((2, 16), (6, 32), (8, 64))

@@ -10,10 +10,10 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save
 
 from ..data.errors import InputError, damage_explained, naming
-from .blocks import ConvNorm, Network
 from .runet import RUNet
 from .srusnet import SRUSnet
 from .srusnet_paper import PaperSRUSnet
+from .unet_layers import ConvNorm, Network
 
 FORMAT = 1
 ARCHITECTURES: dict[str, type[Network]] = {kind.architecture: kind for kind in (RUNet, SRUSnet, PaperSRUSnet)}

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..data.blocks import split
+from ..data.piecewise import split
 from ..data.stage import Progress, silent
-from .blocks import Network
 from .device import mixed_precision
+from .unet_layers import Network
 
 
 @torch.inference_mode()

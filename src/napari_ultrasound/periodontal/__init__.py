@@ -1,1 +1,1 @@
-"""Sparse-array periodontal imaging: restoring, outlining and measuring the gingiva."""
+"""Sparse-array periodontal imaging: outlining and measuring the gingiva."""

@@ -8,11 +8,11 @@ import xarray as xr
 from pydantic import Field
 
 from ..data.errors import InputError
-from ..data.outline import EVERY_FRAME
 from ..data.report import Report
 from ..data.stack import Grid, grid_of
 from ..data.stage import Data, Progress, Settings, silent, stage
-from ..io.masks import labels_in
+from ..data.tables.outline import EVERY_FRAME
+from ..io.images.masks import labels_in
 from .overlay import draw_overlay, overlay
 
 BOUNDARY_POINTS = 2000

@@ -8,11 +8,11 @@ import shapely
 import xarray as xr
 
 from ..data.errors import InputError
-from ..data.outline import EVERY_FRAME, pixel_region, shapes_of
 from ..data.stack import Grid, grid_of
 from ..data.stage import Data, kind_of
-from ..data.table import unit_of
-from ..io.masks import labels_in, levels_in
+from ..data.tables.outline import EVERY_FRAME, pixel_region, shapes_of
+from ..data.tables.table import unit_of
+from ..io.images.masks import labels_in, levels_in
 
 Regions = dict[tuple[int, str], Any]
 

@@ -12,7 +12,7 @@ from ..data.stack import with_values
 from ..data.stage import Device, Progress, Settings, device_field, silent, stage
 from ..imaging.grey import as_shown, grey_scale
 from ..networks.weights_files import shipped, weights_record
-from .inference import network_for, outputs
+from ..restoration.inference import network_for, outputs
 
 #: Smaller or less certain regions are not proposed.
 FEWEST_PIXELS, LEAST_CERTAINTY = 400, 0.85

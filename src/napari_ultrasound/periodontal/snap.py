@@ -4,12 +4,12 @@ import numpy as np
 import xarray as xr
 from scipy import ndimage
 
-from ..data.blocks import load
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
-from ..data.outline import fill_polygon
+from ..data.piecewise import load
 from ..data.stack import grid_of, with_values
 from ..data.stage import Numbers, Progress, Settings, silent, stage
+from ..data.tables.outline import fill_polygon
 from ..imaging.grey import as_shown, grey_scale
 
 #: In pixels of a 512-pixel image, whose speckle is a few pixels wide.

@@ -9,9 +9,9 @@ from pydantic import Field
 
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
-from ..data.outline import Shape, outline_table
 from ..data.report import Report
 from ..data.stage import Data, Numbers, Progress, Settings, silent, stage
+from ..data.tables.outline import Shape, outline_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

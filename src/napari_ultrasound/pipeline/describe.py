@@ -8,7 +8,7 @@ from ..data.acquisition import acquisition_of
 from ..data.report import as_text
 from ..data.stack import frame_rate_of, grid_of, uneven_times_of
 from ..data.stage import Data, history_of, kind_of
-from ..data.table import known_grid
+from ..data.tables.table import known_grid
 
 
 def describe(data: Data) -> dict[str, Any]:

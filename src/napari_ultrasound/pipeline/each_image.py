@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from ..data.errors import InputError, explain, naming
 from ..data.stage import Data, Progress, Settings, Stage, part, silent
-from ..io.atomic import require_writable
 from ..io.files import read
 from ..io.listing import IMAGES, PICTURES, TIFFS, files_under, is_dicom, is_folder, stem_of
-from ..io.overwriting import Job, check_replaceable
-from ..io.pseudonyms import pseudonyms_along
-from ..io.saving import save_as_result_of
-from ..periodontal.restore import uncertainty_of
+from ..io.results.atomic import require_writable
+from ..io.results.overwriting import Job, check_replaceable
+from ..io.results.pseudonyms import pseudonyms_along
+from ..io.results.saving import save_as_result_of
+from ..restoration.from_images import uncertainty_of
 
 #: An output with one of these extensions is a file, and any other a folder.
 FILE_SUFFIXES = (*TIFFS, *PICTURES, ".zarr", ".roi", ".zip")

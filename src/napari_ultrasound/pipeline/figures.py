@@ -7,13 +7,13 @@ import xarray as xr
 from pydantic import Field
 
 from ..data.errors import InputError
-from ..data.imaged_region import imaged_part
+from ..data.geometry.imaged_region import imaged_part
 from ..data.report import Report
 from ..data.stack import grid_of
 from ..data.stage import Progress, Settings, silent, stage
 from ..imaging.bmode import bmode
 from ..imaging.quantities import rf_as_iq
-from .looks import look_of
+from .colour_scales import look_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,7 +12,7 @@ from ..data.stage import Progress, history_step, silent
 from ..io.files import read
 from ..io.listing import IMAGES
 from ..io.pairing import any_private, paired_files
-from ..io.pseudonyms import pseudonym, pseudonyms_along
+from ..io.results.pseudonyms import pseudonym, pseudonyms_along
 from ..metrics.agreement import paired_statistics
 from ..metrics.image_quality import Comparison, image_quality
 from ..periodontal.overlap import Overlap, overlap

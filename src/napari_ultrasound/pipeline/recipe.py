@@ -8,7 +8,7 @@ from ..data.errors import InputError, naming
 from ..data.report import Report
 from ..data.stage import Data, Progress, Settings, Stage, history_of, kind_of, last_step, part, silent
 from ..io.files import read
-from ..io.metadata import read_recipe
+from ..io.results.record import read_recipe
 from ..networks.weights_files import weights_record
 from .stages import STAGES
 

@@ -1,25 +1,25 @@
 """Every stage, in the order of use. Commands, widgets and recipes are all built from this list."""
 
+from ..beamforming.compound import compound
 from ..data.stage import Stage, stage_of
 from ..imaging.bmode import bmode
 from ..imaging.calibrate import calibrate
-from ..imaging.compound import compound
 from ..imaging.pulses import combine_pulses
 from ..imaging.video import prepare_video
 from ..metrics.image_quality import contrast, image_quality, line_profile
 from ..periodontal.overlap import overlap
-from ..periodontal.restore import restore
 from ..periodontal.segment import segment
 from ..periodontal.snap import snap_outline
 from ..periodontal.thickness import distances, thickness
-from ..ulm.clutter import declutter, project
-from ..ulm.density import density_map
-from ..ulm.evaluate import evaluate
-from ..ulm.flow import flow_map
-from ..ulm.localize import localize
-from ..ulm.motion import correct_motion
-from ..ulm.quality import resolution, saturation
-from ..ulm.track import track
+from ..restoration.from_images import restore
+from ..ulm.clutter.filters import declutter, project
+from ..ulm.localization.evaluate import evaluate
+from ..ulm.localization.localize import localize
+from ..ulm.maps.density import density_map
+from ..ulm.maps.flow import flow_map
+from ..ulm.maps.quality import resolution, saturation
+from ..ulm.motion.correction import correct_motion
+from ..ulm.tracking.track import track
 from ..ulm.vessels import region_statistics, vessel_profile
 from .figures import figure
 

@@ -9,8 +9,8 @@ import pandas as pd
 from ..data.errors import InputError, damage_explained, naming
 from ..data.report import Report
 from ..data.stage import history_step
-from ..io.measurements import Columns, read_measurements
-from ..io.measurements.names import listed, matching, places
+from ..io.tables.measurements import Columns, read_measurements
+from ..io.tables.measurements.names import listed, matching, places
 from ..metrics.agreement import Scatter, draw_agreement, paired_statistics, single_reading_limits
 from ..metrics.power import Power, power
 

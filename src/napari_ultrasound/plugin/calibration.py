@@ -9,13 +9,13 @@ from napari.layers import Layer
 
 from ..data.errors import InputError
 from ..data.stage import Data, Settings
-from ..io.pseudonyms import PSEUDONYM, key_lines
+from ..io.results.pseudonyms import PSEUDONYM, key_lines
 from ..pipeline.describe import describe, summarize
-from .display import family_of, put, relatives
-from .form import to_text
-from .from_layers import from_layer
-from .layers import kind_of_layer
-from .stage_widget import StageWidget
+from .bridge.display import family_of, put, relatives
+from .bridge.from_layers import from_layer
+from .bridge.layers import kind_of_layer
+from .controls.form import to_text
+from .controls.stage_widget import StageWidget
 
 CHANNEL_ONLY = ("sampling_mhz", "pitch_mm", "angles_deg")
 IMAGE_ONLY = ("pixel_z_mm", "pixel_x_mm")

@@ -6,7 +6,7 @@ from pathlib import Path
 import napari
 from napari.layers import Layer
 
-from .contributions import read_layers, sample
+from .bridge.contributions import read_layers, sample
 
 PLUGIN = "napari-ultrasound"
 

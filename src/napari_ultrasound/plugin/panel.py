@@ -16,16 +16,16 @@ from qtpy.QtWidgets import (
 )
 
 from . import tables, training, widgets
-from .batch import Batch
 from .calibration import Calibration
-from .declutter import Declutter
-from .gingiva import Gingiva
-from .measuring import IoU, Thickness
-from .open_array import OpenArray
-from .runet import RUNet
+from .controls.base_widget import Task
+from .gingiva.measuring import IoU, Thickness
+from .gingiva.outline_widget import Gingiva
+from .gingiva.runet import RUNet
+from .gingiva.study import Study
 from .saving import Save
-from .study import Study
-from .task import Task
+from .ulm.batch import Batch
+from .ulm.declutter import Declutter
+from .ulm.open_array import OpenArray
 
 #: Numbered steps are the main path; the others are there when wanted.
 JOBS: dict[str, dict[str, type[Task]]] = {

@@ -10,12 +10,12 @@ from napari import Viewer
 from napari.layers import Labels, Shapes
 
 from ..data.errors import OutputExists
-from ..io.saving import save
-from .from_layers import from_layer
-from .layers import kind_of_layer
-from .parts import chosen_path, rows
-from .picker import LayerPicker
-from .task import Task, Work
+from ..io.results.saving import save
+from .bridge.from_layers import from_layer
+from .bridge.layers import kind_of_layer
+from .controls.base_widget import Task, Work
+from .controls.picker import LayerPicker
+from .controls.small_widgets import chosen_path, rows
 
 
 class Save(Task):

@@ -9,17 +9,17 @@ from magicgui import widgets
 from napari import Viewer
 
 from ..data.stage import Settings
-from ..io.foreign_table import TableImport, import_table
-from ..io.measurements import Columns
+from ..io.tables.foreign_table import TableImport, import_table
+from ..io.tables.measurements import Columns
 from ..metrics.power import Power, power
 from ..pipeline.describe import summarize
 from ..pipeline.folders import overlap_of_folders, quality_of_folders
 from ..pipeline.statistics import agreement
-from .display import bring_forward, show
-from .form import Form
-from .parts import chosen_path, folder_edit, optional_path, rows
-from .plot import ReportView
-from .task import Task, Work
+from .bridge.display import bring_forward, show
+from .controls.base_widget import Task, Work
+from .controls.form import Form
+from .controls.plot import ReportView
+from .controls.small_widgets import chosen_path, folder_edit, optional_path, rows
 
 
 class FileTask(Task):

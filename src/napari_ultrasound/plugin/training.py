@@ -10,16 +10,16 @@ from napari import Viewer
 
 from ..data.report import Report
 from ..data.stage import Progress
-from ..io.pseudonyms import key_lines
+from ..io.results.pseudonyms import key_lines
 from ..training.settings import ImageTraining, Point, RUNetTraining, Schedule, SRUSnetTraining
-from .form import Form
-from .from_layers import from_layer
-from .inputs import prefers
-from .layers import kind_of_layer
-from .parts import chosen_path, folder_edit, optional_path, rows
-from .picker import LayerPicker
-from .plot import Plot
-from .task import Task, Work
+from .bridge.from_layers import from_layer
+from .bridge.layers import kind_of_layer
+from .controls.base_widget import Task, Work
+from .controls.form import Form
+from .controls.picker import LayerPicker
+from .controls.plot import Plot
+from .controls.preferred_inputs import prefers
+from .controls.small_widgets import chosen_path, folder_edit, optional_path, rows
 
 
 class Training(Task):

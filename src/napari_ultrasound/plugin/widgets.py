@@ -2,7 +2,7 @@
 
 from napari import Viewer
 
-from .stage_widget import StageWidget
+from .controls.stage_widget import StageWidget
 
 
 class Compounding(StageWidget):

@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 import xarray as xr
 
-from ..data.blocks import split
+from ..data.piecewise import split
 from ..imaging.pulse_order import BASIS
 from .bubbles import responses
 from .echoes import SPEED_MM_US, Scan, spectra, to_rf

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..imaging.compound import element_positions
+from ..beamforming.compound import element_positions
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..imaging.compound import Compounding, compound
+from ..beamforming.compound import Compounding, compound
 from .probe import L11_4V
 from .vessels import Vessel, reverse, vessel_tree
 

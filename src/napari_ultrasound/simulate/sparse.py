@@ -6,11 +6,11 @@ import numpy as np
 import torch
 import xarray as xr
 
-from ..data.blocks import split
+from ..beamforming.compound import Compounding, compound, receiving_elements
+from ..data.piecewise import split
 from ..data.stack import Grid
 from ..data.stage import history_step
 from ..imaging.bmode import bmode
-from ..imaging.compound import Compounding, compound, receiving_elements
 from ..imaging.grey import grey_scale
 from .anatomy import Tooth, add_tooth, random_tooth
 from .controls import add_other

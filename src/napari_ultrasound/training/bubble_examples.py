@@ -4,9 +4,9 @@ import numpy as np
 
 from ..simulate.gaussian_scenes import gaussian_scene
 from ..simulate.scenes import Scene, iq_scene, log_uniform
-from ..ulm.clutter import Declutter, filter_block
-from ..ulm.network_input import network_input
-from ..ulm.survey import survey
+from ..ulm.clutter.filters import Declutter, filter_block
+from ..ulm.localization.network_input import network_input
+from ..ulm.localization.noise_and_psf import survey
 
 SIZE, FRAMES, MOST_BUBBLES = 64, 48, 96
 #: Bubbles fainter than this many times the noise cannot be seen, and are not asked for.

@@ -7,16 +7,16 @@ import numpy as np
 import xarray as xr
 from scipy import fft, ndimage
 
-from ..data.blocks import load, series
 from ..data.errors import InputError
+from ..data.piecewise import load, series
 from ..data.stage import kind_of
 from ..imaging.quantities import as_echoes
 from ..simulate.psf import draw, faded, table_axes
 from ..simulate.scenes import Scene, complex_noise, flicker, log_uniform, random_flow
-from ..ulm import conventional
-from ..ulm.clutter import Declutter, filter_block
-from ..ulm.network_input import network_input
-from ..ulm.survey import survey
+from ..ulm.clutter.filters import Declutter, filter_block
+from ..ulm.localization import conventional
+from ..ulm.localization.network_input import network_input
+from ..ulm.localization.noise_and_psf import survey
 from .bubble_examples import FRAMES, SIZE, VISIBLE, Example, example, random_example
 
 MEASURED_FRAMES = 200

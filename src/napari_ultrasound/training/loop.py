@@ -17,13 +17,13 @@ from safetensors.torch import load_file, save
 from ..data.errors import InputError, damage_explained, naming
 from ..data.report import Report
 from ..data.stage import Progress
-from ..io.atomic import atomic, refuse_inputs
-from ..io.metadata import software
-from ..io.overwriting import Job, check_output, check_replaceable
-from ..io.saving import require_suffix
-from ..networks.blocks import Network
+from ..io.results.atomic import atomic, refuse_inputs
+from ..io.results.overwriting import Job, check_output, check_replaceable
+from ..io.results.record import software
+from ..io.results.saving import require_suffix
 from ..networks.device import mixed_precision
 from ..networks.store import on_device, write_weights
+from ..networks.unet_layers import Network
 from ..networks.weights_files import SHIPPED
 from .pool import Batch
 from .settings import OnPoint, Point, Schedule

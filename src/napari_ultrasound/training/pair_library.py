@@ -13,10 +13,10 @@ from safetensors import safe_open
 from safetensors.numpy import save
 from torch.nn import functional
 
-from ..data.blocks import CORES
 from ..data.errors import InputError, damage_explained, naming
+from ..data.piecewise import CORES
 from ..data.stage import Progress, silent
-from ..io.atomic import atomic
+from ..io.results.atomic import atomic
 from ..networks.device import choose_device
 from ..simulate.scatterers import PARTS
 from ..simulate.sparse import CHANNELS, KINDS, SIZE, image_all, phantom, random_setup

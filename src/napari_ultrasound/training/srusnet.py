@@ -8,15 +8,15 @@ from pathlib import Path
 import torch
 import xarray as xr
 
-from ..data.blocks import CORES
 from ..data.errors import InputError
+from ..data.piecewise import CORES
 from ..data.report import Report
 from ..data.stage import Progress, silent
 from ..networks.device import choose_device
 from ..networks.srusnet import Localizer
 from ..networks.store import ARCHITECTURES, read_weights
 from ..networks.weights_files import shipped
-from ..ulm.learned import PRESETS
+from ..ulm.localization.with_srusnet import PRESETS
 from .bubble_examples import FRAMES, random_example
 from .loop import Lesson, WeightsOutput, train
 from .pool import Batch, Maker, Pool, stream

@@ -11,17 +11,17 @@ import torch
 import xarray as xr
 from torch.nn import functional
 
-from ..data.blocks import load
+from ..beamforming.compound import Compounding, compound
 from ..data.errors import InputError, naming
+from ..data.piecewise import load
 from ..data.stack import grid_of, is_channel_data
 from ..data.stage import Progress
-from ..imaging.compound import Compounding, compound
 from ..imaging.grey import as_shown, grey_scale
 from ..io.files import RECORDINGS, read
+from ..io.images.masks import labels_in
 from ..io.listing import IMAGES
-from ..io.masks import labels_in
 from ..io.pairing import any_private, paired_files
-from ..io.pseudonyms import pseudonym
+from ..io.results.pseudonyms import pseudonym
 from .pair_library import random_view
 from .pool import Batch
 from .settings import ImageTraining, RUNetTraining

@@ -11,7 +11,7 @@ from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
 from ..data.report import Report
 from ..data.stage import Numbers, Progress, Settings, silent, stage
-from ..data.table import (
+from ..data.tables.table import (
     beyond_recording,
     known_grid,
     known_resolution,
@@ -22,8 +22,8 @@ from ..data.table import (
     velocities,
 )
 from ..metrics.profile import crossings_around_peak
-from .density import MapPixels, map_grid
-from .flow import crossings, in_order
+from .maps.density import MapPixels, map_grid
+from .maps.flow import crossings, in_order
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

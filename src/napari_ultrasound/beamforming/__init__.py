@@ -1,0 +1,1 @@
+"""From channel data to images."""

@@ -1,0 +1,1 @@
+"""Where things are: grids, probes, transmits and the imaged region."""

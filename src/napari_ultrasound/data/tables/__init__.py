@@ -1,0 +1,1 @@
+"""Localizations, tracks and outlines, as DataFrames."""

@@ -1,0 +1,1 @@
+"""Readers of channel data, one for each format."""

@@ -1,0 +1,1 @@
+"""Verasonics Vantage workspaces."""

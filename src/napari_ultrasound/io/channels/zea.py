@@ -1,0 +1,130 @@
+"""zea files: `raw_data` (frame, transmit, sample, element, 1 or 2), and images, in tracks or at the root."""
+
+from collections.abc import Callable
+from functools import partial
+
+import h5py
+import numpy as np
+import xarray as xr
+from natsort import natsorted
+
+from ...data.acquisition import Acquisition
+from ...data.errors import InputError
+from ...data.stack import make_stack
+from ..containers.hdf5 import array_of, scalar
+from ..images import zea_images
+from ..timestamps import timing
+from .plane_waves import fit_plane_waves, linear_pitch
+
+
+def read(file: h5py.File) -> dict[str, xr.DataArray]:
+    if not ("tracks" in file or "scan" in file or "zea_version" in file.attrs):
+        return {}
+    tracks = (
+        {name: file["tracks"][name] for name in natsorted(file["tracks"])} if "tracks" in file else {"channels": file}
+    )
+    readers: dict[str, Callable[[], xr.DataArray]] = {}
+    for index, (name, track) in enumerate(tracks.items()):
+        if not isinstance(track, h5py.Group):
+            continue
+        starts = _transmit_times(file, list(tracks.values()), index)
+        if "data/raw_data" in track and "scan" in track:
+            readers[name] = partial(_channels, file, track, starts)
+        for kind in zea_images.KINDS:
+            if f"data/{kind}" in track:
+                readers[f"{name} {kind}" if len(tracks) > 1 else kind] = partial(_images, track, kind, starts)
+    # A file may hold images of a sequence that we cannot beamform, or the reverse.
+    found = {}
+    refusals = []
+    for name, reader in readers.items():
+        try:
+            found[name] = reader()
+        except InputError as error:
+            refusals.append(error)
+    if refusals and not found:
+        raise refusals[0]
+    return found
+
+
+def _transmit_times(file: h5py.File, tracks: list[h5py.Group], index: int) -> np.ndarray:
+    """When each transmit of one track fires. Those of other tracks lie between them, as `track_schedule` says."""
+    name = "scan/time_to_next_transmit"
+    if not all(name in track for track in tracks) or (len(tracks) > 1 and "track_schedule" not in file):
+        return np.empty(0)
+    waits = [np.ravel(track[name][()]) for track in tracks]
+    if len(tracks) == 1:
+        return np.r_[0, waits[0].astype(float).cumsum()]
+    schedule = file["track_schedule"][()]
+    in_order = np.full(len(schedule), np.nan)
+    for number, own in enumerate(waits):
+        events = np.flatnonzero(schedule == number)[: len(own)]
+        in_order[events] = own[: len(events)]
+    return np.r_[0, in_order.cumsum()[:-1]][schedule == index]
+
+
+def _frame_times(starts_s: np.ndarray, transmits: int, frames: int) -> np.ndarray:
+    times = starts_s[::transmits][:frames]
+    return times if len(times) == frames else np.empty(0)
+
+
+def _echo_facts(scan: h5py.Group) -> Acquisition:
+    sent = scalar(scan, "center_frequency", 1e-6)
+    received = scalar(scan, "demodulation_frequency", 1e-6)
+    # In harmonic imaging the echoes, and so the image's wavelength, are not those of the pulse that was sent.
+    harmonic = received and not (sent and 0.8 < received / sent < 1.25)
+    return Acquisition(
+        frequency_mhz=received if harmonic else sent,
+        sound_speed_m_s=scalar(scan, "sound_speed") or Acquisition().sound_speed_m_s,
+    )
+
+
+def _images(track: h5py.Group, kind: str, starts_s: np.ndarray) -> xr.DataArray:
+    waits = track.get("scan/time_to_next_transmit")
+    times = _frame_times(starts_s, waits.shape[1], len(waits)) if waits is not None and waits.ndim == 2 else np.empty(0)
+    return zea_images.images(track, kind, _echo_facts(track["scan"]) if "scan" in track else Acquisition(), times)
+
+
+def _channels(file: h5py.File, track: h5py.Group, starts_s: np.ndarray) -> xr.DataArray:
+    scan, raw = track["scan"], array_of(track["data/raw_data"])
+    transmits, elements = raw.shape[1], raw.shape[3]
+
+    def each(name: str) -> np.ndarray:
+        return np.broadcast_to(np.ravel(scan[name][()] if name in scan else 0).astype(float), transmits)
+
+    if (np.isfinite(each("focus_distances")) & (each("focus_distances") != 0)).any():
+        raise InputError("This is a focused or diverging sequence. Only plane waves can be beamformed.")
+    if each("azimuth_angles").any():
+        raise InputError("This is a 3-D sequence. Only plane waves in one plane can be beamformed.")
+    geometry = scan["probe_geometry"] if "probe_geometry" in scan else file["probe/probe_geometry"]
+    if np.ptp(each("demodulation_frequency")) > 0:
+        raise InputError("The transmits are received at different frequencies. Only one frequency can be beamformed.")
+    frequency = scalar(scan, "center_frequency", 1e-6)
+    acquisition = _echo_facts(scan).changed(
+        demodulation_mhz=scalar(scan, "demodulation_frequency", 1e-6) or None,
+        sampling_mhz=scalar(scan, "sampling_frequency", 1e-6),
+        pitch_mm=linear_pitch(1e3 * geometry[()].astype(float)),
+        start_us=1e6 * each("initial_times")[0],
+    )
+    firing = scan["tx_apodizations"][()] != 0 if "tx_apodizations" in scan else True
+    late_us = 1e6 * (each("initial_times")[0] - each("initial_times")) + (
+        1e6 * each("t_peak") if "t_peak" in scan else _peak_us(scan, frequency)
+    )
+    delays_us = np.where(firing, 1e6 * scan["t0_delays"][()].astype(float), np.nan) + late_us[:, None]
+    acquisition = fit_plane_waves(acquisition, delays_us, elements)
+    values = zea_images.joined(raw)
+    dims = ["time", "angle", "sample", "element"]
+    return make_stack(
+        values if len(raw) > 1 else values[0],
+        dims[len(raw) == 1 :],
+        acquisition=acquisition,
+        **timing(_frame_times(starts_s, transmits, len(raw))),
+    )
+
+
+def _peak_us(scan: h5py.Group, frequency_mhz: float | None) -> np.ndarray | float:
+    """As zea does without `t_peak`: the peak of the two-way waveform, sampled at 250 MHz, or else one period."""
+    from scipy.signal import hilbert
+
+    if isinstance(waveforms := scan.get("waveforms_two_way"), h5py.Dataset):
+        return abs(hilbert(waveforms[()])).argmax(axis=-1) / 250
+    return 1 / frequency_mhz if frequency_mhz else 0

@@ -1,0 +1,1 @@
+"""General file formats that hold arrays: MAT, HDF5 and Zarr."""

@@ -1,0 +1,1 @@
+"""Readers and writers of images, one for each format."""

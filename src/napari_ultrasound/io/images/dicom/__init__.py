@@ -1,0 +1,1 @@
+"""DICOM stills, cines and series."""

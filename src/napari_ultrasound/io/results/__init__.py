@@ -1,0 +1,1 @@
+"""Saving results safely, with their recipes."""

@@ -1,0 +1,1 @@
+"""A gingiva study: images, outlines and their table."""

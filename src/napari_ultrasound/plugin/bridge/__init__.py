@@ -1,0 +1,1 @@
+"""Between our data and napari layers."""

@@ -1,0 +1,82 @@
+"""Which layer each step would be run on, so that the panel can pick it."""
+
+from collections.abc import Callable
+
+from napari.layers import Image, Labels, Layer, Shapes
+
+from ...data.stage import Stage
+from ...imaging.pulses import MODES
+from ...imaging.quantities import DECIBELS
+from ..bridge.display import ROLE
+from ..bridge.layers import Decibels, kind_of_layer, made_by, origin_of
+
+#: The roles of layers that only help to measure.
+AIDS = ("overlap", "construction", "surface", "line")
+
+
+def _has(layer: Layer, dim: str) -> bool:
+    return dim in origin_of(layer).dims
+
+
+def _frames(layer: Layer) -> bool:
+    return _has(layer, "time") and _has(layer, "z") and not _has(layer, "angle") and origin_of(layer).name != DECIBELS
+
+
+def _raw_frames(layer: Layer) -> bool:
+    return _frames(layer) and not made_by(layer, "declutter")
+
+
+def _filtered_frames(layer: Layer) -> bool:
+    return _frames(layer) and made_by(layer, "declutter")
+
+
+def _basis_pulses(layer: Layer) -> bool:
+    return _has(layer, "pulse") and _has(layer, "z") and not MODES.keys() & origin_of(layer).labels.get("pulse", [])
+
+
+def _as_opened(layer: Layer) -> bool:
+    return all(step["stage"] == "calibrate" for step in origin_of(layer).attrs.get("history", []))
+
+
+def _not_restored(layer: Layer) -> bool:
+    return not origin_of(layer).attrs.get("restored")
+
+
+def _not_scored(layer: Layer) -> bool:
+    return "outcome" not in layer.features
+
+
+#: By stage, or by the name of a stage's further input. Others prefer any layer that they accept.
+#: Every picker asks this of every layer at each change, so none of it touches the layer's data.
+PREFERRED: dict[str, Callable[[Layer], bool]] = {
+    **dict.fromkeys(("calibrate", "video"), _as_opened),
+    "compound": lambda layer: _has(layer, "sample") or _has(layer, "angle"),
+    "bmode": lambda layer: isinstance(layer.data, Decibels) and not made_by(layer, "declutter"),
+    "pulses": _basis_pulses,
+    **dict.fromkeys(("declutter", "tissue"), _raw_frames),
+    **dict.fromkeys(("project", "localize"), _filtered_frames),
+    "motion": lambda layer: not made_by(layer, "motion"),
+    **dict.fromkeys(("restore", "reference"), _not_restored),
+    **dict.fromkeys(("truth", "evaluate", "map", "track"), _not_scored),
+    "figure": lambda layer: layer.ndim == 2,
+    **dict.fromkeys(("iou", "second", "thickness"), lambda layer: not isinstance(layer, Image)),
+}
+
+
+def is_picture(layer: Layer) -> bool:
+    """An ultrasound image, and not a mask or an overlay."""
+    overlay = origin_of(layer).name in ("overlap", "uncertainty", "ssim")
+    return isinstance(layer, Image) and kind_of_layer(layer) == "images" and not overlay
+
+
+def accepts(stage: Stage, name: str) -> Callable[[Layer], bool]:
+    if "outlines" in stage.takes:
+        return lambda layer: isinstance(layer, Labels | Shapes | Image) and layer.metadata.get(ROLE) not in AIDS
+    kinds = ("images",) if name == "tissue" else stage.takes
+    return lambda layer: (
+        kind_of_layer(layer) in kinds and (kind_of_layer(layer) != "images" or is_picture(layer) or name == "figure")
+    )
+
+
+def prefers(name: str) -> Callable[[Layer], bool]:
+    return PREFERRED.get(name, lambda layer: True)

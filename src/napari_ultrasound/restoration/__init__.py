@@ -1,0 +1,1 @@
+"""Restoring the images of sparse arrays."""

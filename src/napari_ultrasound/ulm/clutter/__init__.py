@@ -1,0 +1,1 @@
+"""Removing the tissue from a recording."""

@@ -1,0 +1,1 @@
+"""Finding the bubbles in each frame."""

@@ -1,0 +1,1 @@
+"""Maps of bubbles and flow, and their quality."""

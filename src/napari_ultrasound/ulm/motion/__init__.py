@@ -1,0 +1,1 @@
+"""Measuring and correcting tissue motion."""

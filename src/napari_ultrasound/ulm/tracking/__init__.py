@@ -1,0 +1,1 @@
+"""Linking bubbles from frame to frame."""
