@@ -10,8 +10,9 @@ import numpy as np
 import pymust
 from common import fastest
 
-from napari_ultrasound.beamforming.compound import Compounding, compound
-from napari_ultrasound.data.acquisition import Acquisition
+from napari_ultrasound.beamforming.compound import compound
+from napari_ultrasound.beamforming.settings import Compounding
+from napari_ultrasound.data.geometry.acquisition import Acquisition
 from napari_ultrasound.data.stack import make_stack
 
 

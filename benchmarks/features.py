@@ -24,7 +24,7 @@ from napari_ultrasound.plugin import tables
 from napari_ultrasound.plugin.bridge.display import put
 from napari_ultrasound.plugin.controls.stage_widget import StageWidget
 from napari_ultrasound.plugin.panel import JOBS
-from napari_ultrasound.plugin.ulm.batch import Batch
+from napari_ultrasound.plugin.ulm.batch import BatchWidget
 
 SCALES = (0.25, 1, 10)
 WIDGETS = {getattr(kind, "stage_name", None): kind for steps in JOBS.values() for kind in steps.values()}
@@ -96,7 +96,7 @@ def on_files(scale, folder):
         return folder / "study"
 
     def batch(window):
-        opened = window.open(Batch)
+        opened = window.open(BatchWidget)
         opened.folder.value, opened.output.value, opened.recipe.value = blocks, fresh(), folder / "recipe.yaml"
         return opened
 
@@ -112,19 +112,19 @@ def on_files(scale, folder):
     yield Feature(
         "quality of folders",
         lambda progress: us.quality_of_folders(sparse, dense, progress=progress),
-        filled(tables.Folders, sparse, dense),
+        filled(tables.FoldersWidget, sparse, dense),
         lambda: ["quality", sparse, "--reference", dense],
     )
     yield Feature(
         "agreement",
         lambda progress: us.agreement(table, us.Columns(a="a", b="b")),
-        filled(tables.Statistics, table, a="a", b="b"),
+        filled(tables.StatisticsWidget, table, a="a", b="b"),
         lambda: ["agreement", table, "--a", "a", "--b", "b"],
     )
     yield Feature(
         "import",
         lambda progress: us.import_table(foreign, us.TableImport(**columns)),
-        filled(tables.ImportTable, foreign, **columns),
+        filled(tables.ImportTableWidget, foreign, **columns),
         lambda: ["import", foreign, "-o", folder / "imported.csv", *(f"--{k}={v}" for k, v in columns.items())],
     )
 

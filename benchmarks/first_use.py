@@ -38,11 +38,14 @@ def sample():
     from window import Window
 
     from napari_ultrasound.plugin import widgets
-    from napari_ultrasound.plugin.ulm.declutter import Declutter
+    from napari_ultrasound.plugin.ulm.declutter import DeclutterWidget
 
     window = Window(sample="bubbles")
     opened = time.perf_counter() - start
-    steps = [window.timed(window.open(kind)) for kind in (Declutter, widgets.Localization, widgets.DensityMap)]
+    steps = [
+        window.timed(window.open(kind))
+        for kind in (DeclutterWidget, widgets.LocalizationWidget, widgets.DensityMapWidget)
+    ]
     times, freezes = zip(*steps)
     print(
         f"napari with the sample {opened:.1f} s; declutter, SRUSnet and map {', '.join(f'{t:.1f}' for t in times)} s; "
@@ -53,8 +56,8 @@ def sample():
 def redraws():
     from window import Window
 
-    from napari_ultrasound.plugin.gingiva.study import Study
-    from napari_ultrasound.plugin.ulm.declutter import Declutter
+    from napari_ultrasound.plugin.gingiva.study import StudyWidget
+    from napari_ultrasound.plugin.ulm.declutter import DeclutterWidget
 
     def typical(change, busy=lambda: False):
         """The time from a change until the window has drawn it and is free again."""
@@ -68,7 +71,7 @@ def redraws():
         return statistics.median(times)
 
     window = Window([SAMPLES / "bubbles.mat"])
-    declutter = window.open(Declutter)
+    declutter = window.open(DeclutterWidget)
     declutter.plot_button.native.click()
     window.wait(lambda: declutter.busy, 0.5)
     print(f"moving a cut-off: {typical(lambda step: declutter.form.fill(cutoff=step + 2)):.2f} s")
@@ -76,7 +79,7 @@ def redraws():
     with tempfile.TemporaryDirectory() as folder:
         for number in range(10):
             shutil.copy(SAMPLES / "teeth/128/tooth.tif", Path(folder, f"tooth-{number}.tif"))
-        study = window.open(Study)
+        study = window.open(StudyWidget)
         study.folder.value, study.form["examiner"].value = folder, "A"
         study.open()
         window.wait(lambda: study.busy, 0.5)

@@ -12,7 +12,8 @@ from scipy import ndimage, stats
 from scipy.spatial import KDTree
 
 import napari_ultrasound as us
-from napari_ultrasound.data.tables.table import positions, with_attrs
+from napari_ultrasound.data.metadata import described_like
+from napari_ultrasound.data.tables.table import positions
 from napari_ultrasound.ulm.localization.evaluate import pair
 
 #: Frequency, pitch (λ), bandwidth (%), depth (λ), f-number, pixel (λ), bubbles.
@@ -43,12 +44,12 @@ def ulmtools_table(envelope, grid, threshold, method="gaussian_fitting", window=
     return pd.DataFrame(rows, columns=["frame", "z_mm", "x_mm"]).dropna().astype({"frame": int})
 
 
-def tuned_ulmtools(bubbles, truth, attrs):
+def tuned_ulmtools(bubbles, truth, like):
     envelope, grid = abs(bubbles.values), us.grid_of(bubbles)
     options = product(
         np.median(envelope) * np.array([3, 3.6, 4.3, 5, 6, 7.5]), ("gaussian_fitting", "radial_symmetry"), (5, 7)
     )
-    return max(quarter(with_attrs(ulmtools_table(envelope, grid, *option), attrs), truth) for option in options)
+    return max(quarter(described_like(ulmtools_table(envelope, grid, *option), like), truth) for option in options)
 
 
 def reference():
@@ -78,7 +79,7 @@ def other_probes():
         raw, truth = recording(frequency, pixel, count, point_spread(frequency, *probe))
         bubbles = us.declutter(raw)
         learned, fitted = us.localize(bubbles), us.localize(bubbles, us.Localization(method="gaussian"))
-        ours, peer = quarter(learned, truth), tuned_ulmtools(bubbles, truth, fitted.attrs)
+        ours, peer = quarter(learned, truth), tuned_ulmtools(bubbles, truth, fitted)
         print(
             f"{frequency} MHz, pixels {pixel} λ: SRUSnet {ours:.3f}, Gaussian {quarter(fitted, truth):.3f}, "
             f"tuned ulmtools {peer:.3f}; share of its errors {(1 - ours) / (1 - peer):.2f}; "

@@ -4,6 +4,7 @@ import numpy as np
 from common import fastest
 
 from napari_ultrasound.data.stack import make_stack
+from napari_ultrasound.data.stage import history_of
 from napari_ultrasound.ulm.clutter.filters import declutter
 
 
@@ -23,7 +24,7 @@ if __name__ == "__main__":
     iq = tissue.reshape(800, 128, 128) + noise(800, 128, 128)
     stack = make_stack(iq, ["time", "z", "x"])
     ours_s, ours = fastest(lambda: declutter(stack))
-    cutoff = ours.attrs["history"][-1]["found"]["cutoffs"][0]
+    cutoff = history_of(ours)[-1]["found"]["cutoffs"][0]
     peer_s, peer = fastest(lambda: gram_filter(iq, cutoff))
     print(
         f"ours {ours_s:.2f} s (cut-off {cutoff}, found automatically), NumPy {peer_s:.2f} s: {peer_s / ours_s:.1f} "

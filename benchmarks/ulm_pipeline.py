@@ -13,7 +13,7 @@ from scipy import stats
 from svd_filter import gram_filter
 
 import napari_ultrasound as us
-from napari_ultrasound.data.tables.table import with_attrs
+from napari_ultrasound.data.metadata import described_like
 from napari_ultrasound.simulate.contrast import Phantom, record
 from napari_ultrasound.simulate.echoes import Scan
 from napari_ultrasound.simulate.probe import Probe
@@ -32,7 +32,7 @@ def speed():
     cutoff = us.history_of(found)[0]["found"]["cutoffs"][0]
     envelope = abs(gram_filter(raw.values, cutoff))
     scores = {
-        t: quarter(with_attrs(ulmtools_table(envelope, grid, t), found.attrs), truth)
+        t: quarter(described_like(ulmtools_table(envelope, grid, t), found), truth)
         for t in (0.22, 0.26, 0.3, 0.35, 0.4)
     }
 

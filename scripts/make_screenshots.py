@@ -6,10 +6,10 @@ from pathlib import Path
 from qtpy.QtWidgets import QApplication
 
 from napari_ultrasound.plugin import widgets
-from napari_ultrasound.plugin.gingiva.outline_widget import Gingiva
-from napari_ultrasound.plugin.gingiva.runet import RUNet
+from napari_ultrasound.plugin.gingiva.outline_widget import GingivaWidget
+from napari_ultrasound.plugin.gingiva.runet import RUNetWidget
 from napari_ultrasound.plugin.launch import open_viewer
-from napari_ultrasound.plugin.ulm.declutter import Declutter
+from napari_ultrasound.plugin.ulm.declutter import DeclutterWidget
 
 ROOT = Path(__file__).parents[1]
 
@@ -34,7 +34,9 @@ def shoot(name, files, sample, steps, button="run_button"):
     viewer.close()
 
 
-shoot("ulm", [], "bubbles", [Declutter, widgets.Localization, widgets.Tracking, widgets.FlowMaps])
-shoot("declutter", [ROOT / "sample_data/bubbles.mat"], None, [Declutter], "plot_button")
-shoot("runet", [ROOT / f"sample_data/teeth/{channels}/tooth.tif" for channels in (128, 64)], None, [RUNet])
-shoot("gingiva", [ROOT / "sample_data/teeth/64/tooth.tif"], None, [RUNet, Gingiva])
+shoot(
+    "ulm", [], "bubbles", [DeclutterWidget, widgets.LocalizationWidget, widgets.TrackingWidget, widgets.FlowMapsWidget]
+)
+shoot("declutter", [ROOT / "sample_data/bubbles.mat"], None, [DeclutterWidget], "plot_button")
+shoot("runet", [ROOT / f"sample_data/teeth/{channels}/tooth.tif" for channels in (128, 64)], None, [RUNetWidget])
+shoot("gingiva", [ROOT / "sample_data/teeth/64/tooth.tif"], None, [RUNetWidget, GingivaWidget])

@@ -1,8 +1,15 @@
-from .beamforming.compound import Compounding, compound
-from .data.acquisition import Acquisition, acquisition_of
+from .beamforming.compound import compound
+from .beamforming.settings import Compounding
 from .data.errors import InputError
+from .data.frame_times import frame_rate_of
+from .data.geometry.acquisition import Acquisition
+from .data.geometry.channels import acquisition_of
+from .data.geometry.grid import Grid
+from .data.geometry.probe import Probe
+from .data.geometry.transmit import Transmit
+from .data.quantity import Quantity
 from .data.report import Report
-from .data.stack import Grid, frame_rate_of, grid_of, make_stack
+from .data.stack import grid_of, make_stack, quantity_of
 from .data.stage import history_of
 from .data.tables.plain_table import make_table
 from .imaging.bmode import BMode, bmode
@@ -65,9 +72,11 @@ __all__ = [
     "Motion",
     "Overlap",
     "Power",
+    "Probe",
     "Profile",
     "Projection",
     "Pulses",
+    "Quantity",
     "RUNetTraining",
     "Region",
     "Report",
@@ -78,6 +87,7 @@ __all__ = [
     "TableImport",
     "Thickness",
     "Tracking",
+    "Transmit",
     "UlmRecipe",
     "VesselProfile",
     "Video",
@@ -112,6 +122,7 @@ __all__ = [
     "prepare_video",
     "project",
     "quality_of_folders",
+    "quantity_of",
     "read",
     "read_all",
     "region_statistics",

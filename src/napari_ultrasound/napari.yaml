@@ -6,118 +6,118 @@ contributions:
       python_name: napari_ultrasound.plugin.panel:Panel
       title: Ultrasound
     - id: napari-ultrasound.calibration
-      python_name: napari_ultrasound.plugin.calibration:Calibration
+      python_name: napari_ultrasound.plugin.calibration:CalibrationWidget
       title: Calibration
     - id: napari-ultrasound.open_array
-      python_name: napari_ultrasound.plugin.ulm.open_array:OpenArray
+      python_name: napari_ultrasound.plugin.ulm.open_array:OpenArrayWidget
       title: Open array
     - id: napari-ultrasound.video
-      python_name: napari_ultrasound.plugin.widgets:Video
+      python_name: napari_ultrasound.plugin.widgets:VideoWidget
       title: Crop and linearise
     - id: napari-ultrasound.compounding
-      python_name: napari_ultrasound.plugin.widgets:Compounding
+      python_name: napari_ultrasound.plugin.widgets:CompoundingWidget
       title: Compounding
     - id: napari-ultrasound.bmode
-      python_name: napari_ultrasound.plugin.widgets:BMode
+      python_name: napari_ultrasound.plugin.widgets:BModeWidget
       title: B-mode
     - id: napari-ultrasound.pulses
-      python_name: napari_ultrasound.plugin.widgets:ContrastPulses
+      python_name: napari_ultrasound.plugin.widgets:ContrastPulsesWidget
       title: Contrast pulses
     - id: napari-ultrasound.declutter
-      python_name: napari_ultrasound.plugin.ulm.declutter:Declutter
+      python_name: napari_ultrasound.plugin.ulm.declutter:DeclutterWidget
       title: SVD declutter
     - id: napari-ultrasound.projection
-      python_name: napari_ultrasound.plugin.widgets:Projection
+      python_name: napari_ultrasound.plugin.widgets:ProjectionWidget
       title: Power Doppler and MIP
     - id: napari-ultrasound.localization
-      python_name: napari_ultrasound.plugin.widgets:Localization
+      python_name: napari_ultrasound.plugin.widgets:LocalizationWidget
       title: Localization
     - id: napari-ultrasound.srusnet
-      python_name: napari_ultrasound.plugin.widgets:SRUSnet
+      python_name: napari_ultrasound.plugin.widgets:SRUSnetWidget
       title: SRUSnet
     - id: napari-ultrasound.train_srusnet
-      python_name: napari_ultrasound.plugin.training:TrainSRUSnet
+      python_name: napari_ultrasound.plugin.training:TrainSRUSnetWidget
       title: Train SRUSnet
     - id: napari-ultrasound.evaluation
-      python_name: napari_ultrasound.plugin.widgets:Evaluation
+      python_name: napari_ultrasound.plugin.widgets:EvaluationWidget
       title: Evaluation
     - id: napari-ultrasound.import_table
-      python_name: napari_ultrasound.plugin.tables:ImportTable
+      python_name: napari_ultrasound.plugin.tables:ImportTableWidget
       title: Import localizations
     - id: napari-ultrasound.motion
-      python_name: napari_ultrasound.plugin.widgets:MotionCorrection
+      python_name: napari_ultrasound.plugin.widgets:MotionCorrectionWidget
       title: Motion correction
     - id: napari-ultrasound.density
-      python_name: napari_ultrasound.plugin.widgets:DensityMap
+      python_name: napari_ultrasound.plugin.widgets:DensityMapWidget
       title: Density map
     - id: napari-ultrasound.tracking
-      python_name: napari_ultrasound.plugin.widgets:Tracking
+      python_name: napari_ultrasound.plugin.widgets:TrackingWidget
       title: Tracking
     - id: napari-ultrasound.flow
-      python_name: napari_ultrasound.plugin.widgets:FlowMaps
+      python_name: napari_ultrasound.plugin.widgets:FlowMapsWidget
       title: Flow maps
     - id: napari-ultrasound.resolution
-      python_name: napari_ultrasound.plugin.widgets:Resolution
+      python_name: napari_ultrasound.plugin.widgets:ResolutionWidget
       title: Resolution (FRC)
     - id: napari-ultrasound.saturation
-      python_name: napari_ultrasound.plugin.widgets:Saturation
+      python_name: napari_ultrasound.plugin.widgets:SaturationWidget
       title: Saturation
     - id: napari-ultrasound.vessel
-      python_name: napari_ultrasound.plugin.widgets:VesselProfile
+      python_name: napari_ultrasound.plugin.widgets:VesselProfileWidget
       title: Vessel profile
     - id: napari-ultrasound.region
-      python_name: napari_ultrasound.plugin.widgets:Region
+      python_name: napari_ultrasound.plugin.widgets:RegionWidget
       title: Vessels in a region
     - id: napari-ultrasound.figure
-      python_name: napari_ultrasound.plugin.widgets:Figure
+      python_name: napari_ultrasound.plugin.widgets:FigureWidget
       title: Figure
     - id: napari-ultrasound.batch
-      python_name: napari_ultrasound.plugin.ulm.batch:Batch
+      python_name: napari_ultrasound.plugin.ulm.batch:BatchWidget
       title: Batch
     - id: napari-ultrasound.runet
-      python_name: napari_ultrasound.plugin.gingiva.runet:RUNet
+      python_name: napari_ultrasound.plugin.gingiva.runet:RUNetWidget
       title: RUNet
     - id: napari-ultrasound.train_runet
-      python_name: napari_ultrasound.plugin.training:TrainRUNet
+      python_name: napari_ultrasound.plugin.training:TrainRUNetWidget
       title: Train RUNet
     - id: napari-ultrasound.quality
-      python_name: napari_ultrasound.plugin.widgets:ImageQuality
+      python_name: napari_ultrasound.plugin.widgets:ImageQualityWidget
       title: Image quality
     - id: napari-ultrasound.contrast
-      python_name: napari_ultrasound.plugin.widgets:Contrast
+      python_name: napari_ultrasound.plugin.widgets:ContrastWidget
       title: Contrast and gCNR
     - id: napari-ultrasound.profile
-      python_name: napari_ultrasound.plugin.widgets:LineProfile
+      python_name: napari_ultrasound.plugin.widgets:LineProfileWidget
       title: Line profile
     - id: napari-ultrasound.test_set
-      python_name: napari_ultrasound.plugin.tables:Folders
+      python_name: napari_ultrasound.plugin.tables:FoldersWidget
       title: Test set
     - id: napari-ultrasound.gingiva
-      python_name: napari_ultrasound.plugin.gingiva.outline_widget:Gingiva
+      python_name: napari_ultrasound.plugin.gingiva.outline_widget:GingivaWidget
       title: Gingiva
     - id: napari-ultrasound.iou
-      python_name: napari_ultrasound.plugin.gingiva.measuring:IoU
+      python_name: napari_ultrasound.plugin.gingiva.measuring:IoUWidget
       title: IoU
     - id: napari-ultrasound.thickness
-      python_name: napari_ultrasound.plugin.gingiva.measuring:Thickness
+      python_name: napari_ultrasound.plugin.gingiva.measuring:ThicknessWidget
       title: Thickness
     - id: napari-ultrasound.calliper
-      python_name: napari_ultrasound.plugin.widgets:Calliper
+      python_name: napari_ultrasound.plugin.widgets:CalliperWidget
       title: Calliper and landmarks
     - id: napari-ultrasound.study
-      python_name: napari_ultrasound.plugin.gingiva.study:Study
+      python_name: napari_ultrasound.plugin.gingiva.study:StudyWidget
       title: Gingiva study
     - id: napari-ultrasound.train_gingiva
-      python_name: napari_ultrasound.plugin.training:TrainGingiva
+      python_name: napari_ultrasound.plugin.training:TrainGingivaWidget
       title: Train gingiva proposals
     - id: napari-ultrasound.statistics
-      python_name: napari_ultrasound.plugin.tables:Statistics
+      python_name: napari_ultrasound.plugin.tables:StatisticsWidget
       title: Statistics
     - id: napari-ultrasound.power
-      python_name: napari_ultrasound.plugin.tables:PowerAnalysis
+      python_name: napari_ultrasound.plugin.tables:PowerAnalysisWidget
       title: Power analysis
     - id: napari-ultrasound.save
-      python_name: napari_ultrasound.plugin.saving:Save
+      python_name: napari_ultrasound.plugin.saving:SaveWidget
       title: Save
     - id: napari-ultrasound.read
       python_name: napari_ultrasound.plugin.bridge.contributions:get_reader

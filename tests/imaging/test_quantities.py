@@ -8,7 +8,7 @@ from phantoms import noise, spots, stack
 from scipy import ndimage
 
 import napari_ultrasound as us
-from napari_ultrasound.imaging.quantities import carrier_axis
+from napari_ultrasound.imaging.beamformed_rf import carrier_axis
 
 FWHM_PER_SIGMA = 2.3548
 

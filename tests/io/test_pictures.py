@@ -6,7 +6,8 @@ from phantoms import stack
 from PIL import Image, ImageOps
 
 import napari_ultrasound as us
-from napari_ultrasound.data.stack import uneven_times_of, with_frame_times
+from napari_ultrasound.data.frame_times import uneven_times_of, with_frame_times
+from napari_ultrasound.data.metadata import metadata_of
 from napari_ultrasound.io.containers import lazy
 from napari_ultrasound.io.images.pictures import read_picture
 
@@ -126,4 +127,4 @@ def test_our_tiffs_keep_uneven_times_and_angles(tmp_path, name):
     again = us.read(tmp_path / name)
     assert again.dims == data.dims
     assert uneven_times_of(again) == pytest.approx(times)
-    assert not {"frame_times_s", "guessed_axes"} & set(again.attrs)
+    assert not metadata_of(again).guessed_axes and not metadata_of(again).model_extra

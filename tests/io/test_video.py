@@ -6,7 +6,7 @@ import pytest
 from matlab import write_mat
 
 import napari_ultrasound as us
-from napari_ultrasound.data.stack import uneven_times_of
+from napari_ultrasound.data.frame_times import uneven_times_of
 from napari_ultrasound.io.containers import lazy
 
 CORNER = np.zeros((32, 48), np.uint8)

@@ -5,6 +5,7 @@ import zarr
 from matlab import write_mat
 
 import napari_ultrasound as us
+from napari_ultrasound.data.metadata import metadata_of
 from napari_ultrasound.io.containers.ome_zarr import refuse_volume
 
 
@@ -47,7 +48,7 @@ def test_a_guessed_angle_axis_is_marked(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.ones((2, 5, 6, 9)))
     for path in (tmp_path / "a.npy", tmp_path / "a.tif", pala(tmp_path, (6, 9, 4, 7), None, (1, 0, 0.5))):
         assert us.read(path).attrs["guessed_axes"]
-    assert "guessed_axes" not in us.read(pala(tmp_path, (6, 9, 4, 7), (6, 9, 1), (1, 0, 0.5))).attrs
+    assert not metadata_of(us.read(pala(tmp_path, (6, 9, 4, 7), (6, 9, 1), (1, 0, 0.5)))).guessed_axes
 
 
 def test_an_ome_zarr_volume_is_refused():

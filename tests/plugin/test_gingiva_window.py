@@ -9,10 +9,10 @@ from qtpy.QtCore import Qt
 import napari_ultrasound as us
 from napari_ultrasound.plugin import tables, widgets
 from napari_ultrasound.plugin.bridge.from_layers import from_layer
-from napari_ultrasound.plugin.gingiva.measuring import IoU, Thickness
-from napari_ultrasound.plugin.gingiva.outline_widget import Gingiva
-from napari_ultrasound.plugin.gingiva.runet import RUNet
-from napari_ultrasound.plugin.gingiva.study import Study
+from napari_ultrasound.plugin.gingiva.measuring import IoUWidget, ThicknessWidget
+from napari_ultrasound.plugin.gingiva.outline_widget import GingivaWidget
+from napari_ultrasound.plugin.gingiva.runet import RUNetWidget
+from napari_ultrasound.plugin.gingiva.study import StudyWidget
 
 
 def corners(top, left, bottom, right):
@@ -31,7 +31,7 @@ def test_iou_of_drawn_shapes_on_scaled_and_shifted_layers_follows_the_mouse(wind
     second = window.viewer.add_shapes()
     second.mode = "add_ellipse"
     window.drag((4, -3), (6, 0), (8, 1))
-    widget = window.run(IoU)
+    widget = window.run(IoUWidget)
     assert widget.view.report["iou"] == pytest.approx(np.pi / 4, abs=0.005)
     assert window.viewer.layers.selection.active is second
     second.mode = "add_rectangle"
@@ -42,7 +42,7 @@ def test_iou_of_drawn_shapes_on_scaled_and_shifted_layers_follows_the_mouse(wind
 
 def test_each_tool_draws_and_undoes(window, sample_data):
     window.open(sample_data / "teeth/128/tooth.tif")
-    widget = window.panel.open(Gingiva)
+    widget = window.panel.open(GingivaWidget)
     widget.tool_buttons["polygon"].native.click()
     window.click(*corners(5, -2, 6.2, 3))
     window.key(Qt.Key.Key_Return)
@@ -69,7 +69,7 @@ def test_an_imagej_roi_lands_on_a_calibrated_image(window, sample_data, tmp_path
     mask = us.segment(us.read(sample_data / "teeth/128/tooth.tif"))
     us.save(mask, tmp_path / "a.zip")
     window.open(sample_data / "teeth/128/tooth.tif")
-    widget = window.panel.open(Gingiva)
+    widget = window.panel.open(GingivaWidget)
     widget.import_outline(tmp_path / "a.zip")
     np.testing.assert_array_equal(widget.outliner.mask() > 0, mask > 0)
     assert mask.any()
@@ -79,7 +79,7 @@ def test_the_thickness_construction_can_be_dragged(window, tmp_path):
     mask, margin = slab(lambda along: 0.5 + 0.3 * along)
     us.save(mask, tmp_path / "a.tif")
     window.open(tmp_path / "a.tif")
-    widget = window.panel.open(Thickness)
+    widget = window.panel.open(ThicknessWidget)
     widget.draw_buttons["margin"].native.click()
     window.click(margin)
     window.settle(widget)
@@ -94,31 +94,31 @@ def test_the_thickness_construction_can_be_dragged(window, tmp_path):
 
 def test_thickness_takes_the_margin_that_was_marked_while_outlining(window, sample_data):
     window.open(sample_data / "teeth/128/tooth.tif")
-    outlining = window.panel.open(Gingiva)
+    outlining = window.panel.open(GingivaWidget)
     outlining.use("polygon")
     window.click((7, -2), (6.5, -2), (4.5, 2), (7, 2))
     outlining.use("margin")
     window.click((7, -2))
-    assert window.run(Thickness).view.report["thickness_mm"] == pytest.approx(1.5, abs=0.05)
+    assert window.run(ThicknessWidget).view.report["thickness_mm"] == pytest.approx(1.5, abs=0.05)
 
 
 def test_runet_shows_input_result_uncertainty_and_reference(window, sample_data):
     for channels in (128, 16):
         window.open(sample_data / f"teeth/{channels}/tooth.tif").name = f"tooth {channels}"
-    window.run(RUNet)
+    window.run(RUNetWidget)
     names = [layer.name for layer in window.viewer.layers if layer.visible]
     assert names == ["tooth 16", "tooth 16 restored", "tooth 16 restored uncertainty", "tooth 128"]
     assert window.viewer.canvas.grid.enabled
-    quality = window.panel.open(widgets.ImageQuality)
+    quality = window.panel.open(widgets.ImageQualityWidget)
     quality.others["reference"].value = window.viewer.layers["tooth 128"]
     assert window.press(quality).view.report["restored"]
-    assert window.press(window.panel.open(Gingiva)).outliner.mask().attrs["restored"]
+    assert window.press(window.panel.open(GingivaWidget)).outliner.mask().attrs["restored"]
 
 
 @pytest.fixture
 def study(window, sample_data, tmp_path):
     shutil.copytree(sample_data / "teeth", tmp_path / "teeth")
-    widget = window.panel.open(Study)
+    widget = window.panel.open(StudyWidget)
     widget.folder.value = tmp_path / "teeth"
     widget.form.fill(examiner="P")
     return widget
@@ -190,7 +190,7 @@ def test_nothing_of_one_image_carries_over_to_the_next(window, study, tmp_path):
     assert not any(record.edges for record in us.GingivaStudy(tmp_path / "teeth").records())
 
 
-@pytest.mark.parametrize("kind", [RUNet, Gingiva])
+@pytest.mark.parametrize("kind", [RUNetWidget, GingivaWidget])
 def test_an_image_may_be_renamed_or_deleted_mid_job(window, sample_data, kind):
     layer, widget = window.open(sample_data / "teeth/64/tooth.tif"), window.panel.open(kind)
     widget.run()
@@ -200,13 +200,13 @@ def test_an_image_may_be_renamed_or_deleted_mid_job(window, sample_data, kind):
     widget.run()
     window.viewer.layers.remove(layer)
     window.settle(widget)
-    assert ("Restored" if kind is RUNet else "dropped") in widget.status.value
+    assert ("Restored" if kind is RUNetWidget else "dropped") in widget.status.value
 
 
 def test_statistics_are_plotted_and_exported(window, tmp_path):
     (tmp_path / "a.csv").write_text("a;b\n1,1;1,0\n2,0;2,3\n1,5;1,6\n")
-    window.panel.open(tables.Statistics).paths[0].value = tmp_path / "a.csv"
-    widget = window.run(tables.Statistics, a="a", b="b")
+    window.panel.open(tables.StatisticsWidget).paths[0].value = tmp_path / "a.csv"
+    widget = window.run(tables.StatisticsWidget, a="a", b="b")
     assert "bias: -0.1\n" in widget.view.values.value
     widget.view.export(tmp_path / "a.svg")
     assert "Bland-Altman" in (tmp_path / "a.svg").read_text()

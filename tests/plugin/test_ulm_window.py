@@ -13,13 +13,13 @@ import napari_ultrasound as us
 from napari_ultrasound.plugin import widgets
 from napari_ultrasound.plugin.bridge.contributions import get_reader
 from napari_ultrasound.plugin.bridge.from_layers import from_layer
-from napari_ultrasound.plugin.calibration import Calibration
+from napari_ultrasound.plugin.calibration import CalibrationWidget
 from napari_ultrasound.plugin.controls import worker_progress
-from napari_ultrasound.plugin.saving import Save
-from napari_ultrasound.plugin.training import TrainSRUSnet
-from napari_ultrasound.plugin.ulm.batch import Batch
-from napari_ultrasound.plugin.ulm.declutter import Declutter
-from napari_ultrasound.plugin.ulm.open_array import OpenArray
+from napari_ultrasound.plugin.saving import SaveWidget
+from napari_ultrasound.plugin.training import TrainSRUSnetWidget
+from napari_ultrasound.plugin.ulm.batch import BatchWidget
+from napari_ultrasound.plugin.ulm.declutter import DeclutterWidget
+from napari_ultrasound.plugin.ulm.open_array import OpenArrayWidget
 
 
 def active(window):
@@ -43,11 +43,11 @@ def test_next_leads_from_four_pulses_to_a_composite_map(window):
     steps = window.panel.jobs["Map"]
     for _ in range(5):
         steps.next_button.click()
-        if isinstance(steps.current, widgets.Localization):
+        if isinstance(steps.current, widgets.LocalizationWidget):
             steps.current.form.fill(method="gaussian")
         window.press(steps.current)
     once = active(window)
-    window.run(widgets.DensityMap, composite="summed")
+    window.run(widgets.DensityMapWidget, composite="summed")
     assert active(window).sum() > 3 * once.sum() > 3000
     assert window.viewer.layers.selection.active.colorbar.visible and window.viewer.canvas.overlays.scale_bar.visible
     picture = window.viewer.screenshot(flash=False).astype(int)
@@ -57,32 +57,32 @@ def test_next_leads_from_four_pulses_to_a_composite_map(window):
 def test_widgets_give_python_s_result_and_reruns_update(window, sample_data, found, tmp_path):
     window.open(sample_data / "bubbles.mat")
     for cutoff in (7, None):
-        window.run(Declutter, cutoff=cutoff)
-        window.run(widgets.Localization, method="gaussian")
-        window.run(widgets.DensityMap)
+        window.run(DeclutterWidget, cutoff=cutoff)
+        window.run(widgets.LocalizationWidget, method="gaussian")
+        window.run(widgets.DensityMapWidget)
     assert len(window.viewer.layers) == 4
     xr.testing.assert_allclose(active(window), us.density_map(found))
-    saver = window.panel.open(Save)
+    saver = window.panel.open(SaveWidget)
     saver.path.value = tmp_path / "map"
     window.press(saver)
     assert us.read(tmp_path / "map.ome.tif").sum() == len(found)
     window.press(window.viewer.window.add_plugin_dock_widget("napari-ultrasound", "SRUSnet")[1])
-    assert window.run(widgets.Evaluation).view.report["precision"] > 0.7
+    assert window.run(widgets.EvaluationWidget).view.report["precision"] > 0.7
     assert "bubbles hits and misses" in window.viewer.layers
 
 
 def test_a_layer_s_current_scale_is_honoured(window, sample_data, found):
     layer = window.open(sample_data / "bubbles.mat")
     layer.scale, layer.translate = (0.01, 0.2464, 0.1232), (0, 0, layer.translate[2])
-    window.run(Declutter)
-    window.run(widgets.Localization, method="gaussian")
+    window.run(DeclutterWidget)
+    window.run(widgets.LocalizationWidget, method="gaussian")
     np.testing.assert_allclose(active(window)["z_mm"], 2 * (found["z_mm"] - 8), atol=1e-6)
     assert us.frame_rate_of(active(window)) == 100
 
 
 def test_dragging_a_cutoff_previews_the_frame(window, sample_data, recording):
     window.open(sample_data / "bubbles.mat")
-    widget = window.panel.open(Declutter)
+    widget = window.panel.open(DeclutterWidget)
     window.press(widget, widget.plot_button)
     canvas, axes = widget.plot.canvas, widget.plot.figure.axes[0]
     for name, component in (("button_press_event", 2.5), ("motion_notify_event", 9.5), ("button_release_event", 9.5)):
@@ -95,13 +95,13 @@ def test_dragging_a_cutoff_previews_the_frame(window, sample_data, recording):
 def test_calibrating_and_naming_axes(window, tmp_path):
     np.save(tmp_path / "a.npy", np.random.default_rng(0).random((6, 7, 8)))
     layer = window.open(tmp_path / "a.npy")
-    assert "uncalibrated" in window.panel.open(Calibration).status.value
-    window.run(Calibration, pixel_z_mm="0,1", fails="decimal point")
-    window.run(Calibration, pixel_z_mm=0.00002, pixel_x_mm=0.2, frame_rate_hz=50, axes="z, x, time")
+    assert "uncalibrated" in window.panel.open(CalibrationWidget).status.value
+    window.run(CalibrationWidget, pixel_z_mm="0,1", fails="decimal point")
+    window.run(CalibrationWidget, pixel_z_mm=0.00002, pixel_x_mm=0.2, frame_rate_hz=50, axes="z, x, time")
     assert (layer.data.shape, tuple(layer.scale[1:]), str(layer.units[-1])) == ((8, 6, 7), (2e-5, 0.2), "millimeter")
     assert layer.scale[0] == pytest.approx(0.02, rel=1e-12)
     assert us.frame_rate_of(from_layer(layer)) == 50
-    picker = window.panel.open(OpenArray)
+    picker = window.panel.open(OpenArrayWidget)
     picker.path.value = tmp_path / "a.npy"
     window.settle(picker)
     picker.axes.value = "x, time, z"
@@ -111,7 +111,7 @@ def test_calibrating_and_naming_axes(window, tmp_path):
 
 def test_work_can_be_cancelled_and_survives_its_layer_being_deleted(window, sample_data):
     layer = window.open(sample_data / "bubbles.mat")
-    widget, stopped = window.panel.open(Declutter), threading.Event()
+    widget, stopped = window.panel.open(DeclutterWidget), threading.Event()
 
     def endless(progress):
         try:
@@ -145,9 +145,9 @@ def test_a_long_job_says_how_long_is_left(monkeypatch):
 
 def test_results_outlive_inputs_that_are_renamed_or_deleted_mid_job(window, sample_data):
     window.open(sample_data / "bubbles.mat")
-    window.run(Declutter)
-    window.panel.open(widgets.Localization).form.fill(method="gaussian")
-    for kind in (widgets.Localization, widgets.Tracking, widgets.FlowMaps):
+    window.run(DeclutterWidget)
+    window.panel.open(widgets.LocalizationWidget).form.fill(method="gaussian")
+    for kind in (widgets.LocalizationWidget, widgets.TrackingWidget, widgets.FlowMapsWidget):
         widget = window.panel.open(kind)
         widget.run()
         widget.input.layer.name = "renamed"
@@ -159,23 +159,23 @@ def test_results_outlive_inputs_that_are_renamed_or_deleted_mid_job(window, samp
 
 def test_a_layer_is_not_compared_with_itself(window, sample_data):
     window.open(sample_data / "teeth/64/tooth.tif")
-    window.run(widgets.ImageQuality, fails="with itself")
+    window.run(widgets.ImageQualityWidget, fails="with itself")
 
 
 def test_flow_steps_and_napari_s_own_save_and_open(window, sample_data, tmp_path):
     window.open(sample_data / "bubbles.mat")
-    window.run(Declutter)
-    window.run(widgets.Localization, method="gaussian")
+    window.run(DeclutterWidget)
+    window.run(widgets.LocalizationWidget, method="gaussian")
     for kind in (
-        widgets.MotionCorrection,
-        widgets.Tracking,
-        widgets.FlowMaps,
-        widgets.Resolution,
-        widgets.Saturation,
-        widgets.Figure,
+        widgets.MotionCorrectionWidget,
+        widgets.TrackingWidget,
+        widgets.FlowMapsWidget,
+        widgets.ResolutionWidget,
+        widgets.SaturationWidget,
+        widgets.FigureWidget,
     ):
         window.run(kind)
-    vessel = window.panel.open(widgets.VesselProfile)
+    vessel = window.panel.open(widgets.VesselProfileWidget)
     vessel.draw_buttons["line"].native.click()
     window.drag((16.5, 0), (16.5, 2), (16.5, 4.8))
     window.settle(vessel)
@@ -200,10 +200,10 @@ def test_flow_steps_and_napari_s_own_save_and_open(window, sample_data, tmp_path
 
 def test_the_canvas_names_a_map_and_its_unit_while_it_shows(window, sample_data):
     window.open(sample_data / "bubbles.mat")
-    window.run(Declutter)
-    window.run(widgets.Localization, method="gaussian")
-    window.run(widgets.Tracking)
-    window.run(widgets.FlowMaps)
+    window.run(DeclutterWidget)
+    window.run(widgets.LocalizationWidget, method="gaussian")
+    window.run(widgets.TrackingWidget)
+    window.run(widgets.FlowMapsWidget)
     caption = window.viewer.canvas.overlays.text
     assert caption.text == "Speed (mm/s)"
     window.viewer.layers["bubbles speed"].visible = False
@@ -215,9 +215,9 @@ def test_a_map_stands_out_from_its_anatomy(window, sample_data, theme):
     window.viewer.theme = theme
     window.open(sample_data / "bubbles.mat")
     assert window.viewer.dims.nsteps[0] == 120
-    window.run(Declutter)
-    window.run(widgets.Localization, method="gaussian")
-    window.run(widgets.DensityMap)
+    window.run(DeclutterWidget)
+    window.run(widgets.LocalizationWidget, method="gaussian")
+    window.run(widgets.DensityMapWidget)
     picture = window.viewer.screenshot(flash=False)[..., 0]
     middle = picture[len(picture) // 3 : -len(picture) // 3, picture.shape[1] // 3 : -picture.shape[1] // 3]
     assert np.median(middle) < 90 and middle.max() > 240
@@ -225,9 +225,9 @@ def test_a_map_stands_out_from_its_anatomy(window, sample_data, theme):
 
 def test_finding_nothing_gives_empty_layers(window, sample_data):
     window.open(sample_data / "bubbles.mat")
-    window.run(Declutter)
-    window.run(widgets.Localization, method="gaussian", threshold_db=70)
-    for kind in (widgets.DensityMap, widgets.Tracking, widgets.FlowMaps):
+    window.run(DeclutterWidget)
+    window.run(widgets.LocalizationWidget, method="gaussian", threshold_db=70)
+    for kind in (widgets.DensityMapWidget, widgets.TrackingWidget, widgets.FlowMapsWidget):
         window.run(kind)
     assert active(window).isnull().all()
 
@@ -236,9 +236,9 @@ def test_batch_uses_the_settings_tried_in_the_widgets(window, recording, tmp_pat
     for number in (1, 2):
         us.save(recording, tmp_path / f"in/{number}.zarr")
     window.open(tmp_path / "in/1.zarr")
-    window.run(Declutter, cutoff=9)
-    window.run(widgets.Localization, method="radial")
-    count, batch = len(active(window)), window.panel.open(Batch)
+    window.run(DeclutterWidget, cutoff=9)
+    window.run(widgets.LocalizationWidget, method="radial")
+    count, batch = len(active(window)), window.panel.open(BatchWidget)
     batch.folder.value, batch.output.value = tmp_path / "in", tmp_path / "out"
     window.press(batch)
     assert active(window).sum() == 2 * count
@@ -246,8 +246,8 @@ def test_batch_uses_the_settings_tried_in_the_widgets(window, recording, tmp_pat
 
 def test_training_draws_its_curves(window, sample_data, tmp_path):
     window.open(sample_data / "bubbles.mat")
-    window.panel.open(TrainSRUSnet).output.value = tmp_path / "mine"
-    widget = window.run(TrainSRUSnet, steps=2, batch=2)
+    window.panel.open(TrainSRUSnetWidget).output.value = tmp_path / "mine"
+    widget = window.run(TrainSRUSnetWidget, steps=2, batch=2)
     assert len(widget.plot.figure.axes[0].lines[1].get_xdata()) == 3
     assert (tmp_path / "mine.safetensors").exists()
 
@@ -262,12 +262,12 @@ def test_only_our_files_are_claimed(tmp_path, sample_data):
 
 def test_real_files(window, shared):
     window.open(shared / "outside/channel/wires.mat")
-    window.run(widgets.Compounding, fails="centre frequency")
-    window.run(Calibration, frequency_mhz=5)
-    window.run(widgets.Compounding)
+    window.run(widgets.CompoundingWidget, fails="centre frequency")
+    window.run(CalibrationWidget, frequency_mhz=5)
+    window.run(widgets.CompoundingWidget)
     assert brightest(active(window).sel(z=slice(41, 44))) == pytest.approx((42.25, 1.9), abs=0.2)
     window.viewer.layers.clear()
     window.open(shared / "outside/contrast/rat_kidney.mat")
-    for kind in (Declutter, widgets.Localization, widgets.DensityMap):
+    for kind in (DeclutterWidget, widgets.LocalizationWidget, widgets.DensityMapWidget):
         window.run(kind)
     assert active(window).sum() > 5000

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import napari_ultrasound as us
-from napari_ultrasound.data.tables.table import table_attrs, with_attrs
+from napari_ultrasound.data.tables.table import found_in
 
 SPEED = 1.54
 
@@ -31,7 +31,7 @@ def table(points_mm, **columns):
     frames, count = points_mm.shape[:2]
     rows = {"frame": np.repeat(np.arange(frames), count), "z_mm": points_mm[..., 0].ravel()}
     rows = pd.DataFrame(rows | {"x_mm": points_mm[..., 1].ravel()} | columns).dropna().reset_index(drop=True)
-    return with_attrs(rows, table_attrs(stack(np.zeros((frames, 64, 64)))))
+    return found_in(rows, stack(np.zeros((frames, 64, 64))))
 
 
 def element_x(elements=64, pitch=0.3):
@@ -65,7 +65,7 @@ def slab(thickness, tilt_deg=0.0, side=1, pixel=(0.02, 0.02), shape=(400, 450)):
     z, x = np.arange(shape[0])[:, None] * pixel[0] - margin[0], (np.arange(shape[1]) * pixel[1] - margin[1]) * side
     along, height = x * np.cos(turn) + z * np.sin(turn), x * np.sin(turn) - z * np.cos(turn)
     mask = (along > 0) & (height > 0) & (height < thickness(np.maximum(along, 0)))
-    return us.make_stack(mask.astype(np.uint8), ["z", "x"], pixel_mm=pixel).rename("mask"), tuple(margin)
+    return us.make_stack(mask.astype(np.uint8), ["z", "x"], pixel_mm=pixel, quantity="mask"), tuple(margin)
 
 
 def vessel_block(rng, vessels, frames=120, shape=(48, 56), shift_px=(0, 0), speckle=None, bubbles=12, step_px=0.6):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from phantoms import noise, spots, stack, vessel_block
 
 import napari_ultrasound as us
+from napari_ultrasound.data.frame_times import with_frame_times
 from napari_ultrasound.data.repeats import distinct_frames, without_repeats
-from napari_ultrasound.data.stack import with_frame_times
 
 GAUSSIAN = us.Localization(method="gaussian")
 #: 0.04 mm down and 0.03 mm across in each of the scanner's frames.

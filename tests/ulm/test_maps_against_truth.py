@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from phantoms import table, vessel_block
 
 import napari_ultrasound as us
-from napari_ultrasound.ulm.maps.flow import QUANTITIES
+from napari_ultrasound.ulm.maps.flow import FLOW_MAPS
 
 CENTRE = np.array([8.1, 1.9])
 
@@ -27,7 +27,7 @@ def vessel(degrees, speeds_mm_s, width_mm=0.0):
 @given(st.floats(-179, 179), st.integers(1, 12))
 def test_flow_maps_where_tracks_overlap(degrees, count):
     tracks, along = vessel(degrees, [20] * count)
-    maps = {name: us.flow_map(tracks, us.FlowMap(quantity=name)).values for name in QUANTITIES}
+    maps = {name: us.flow_map(tracks, us.FlowMap(quantity=name)).values for name in FLOW_MAPS}
     crossed = maps["track-density"] > 0
     assert np.median(maps["track-density"][crossed]) == count
     np.testing.assert_allclose(maps["direction"][crossed], degrees, atol=0.05)

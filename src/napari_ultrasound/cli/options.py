@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from ..data.drawn import drawn_shape
+from ..data.metadata import metadata_of
 from ..data.report import Report, as_text
 from ..data.stage import Progress, Settings, choices_of
 from ..io.results.overwriting import Job, check_output
@@ -66,7 +67,7 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 def print_report(report: Report, as_json: bool) -> None:
     click.echo(json.dumps(report.values) if as_json else "\n".join(report.lines()))
-    print_notes(key_lines(report.attrs.get("pseudonyms", {})))
+    print_notes(key_lines(metadata_of(report).pseudonyms))
 
 
 def print_notes(lines: list[str]) -> None:

@@ -7,11 +7,11 @@ import click
 import xarray as xr
 
 from ..data.errors import naming
+from ..data.geometry.channels import is_channel_data
 from ..data.report import Report
-from ..data.stack import is_channel_data
 from ..data.stage import Data, Settings, Stage, kind_of
 from ..imaging.bmode import BMode, bmode
-from ..imaging.calibrate import Calibration, calibrate, in_millimetres
+from ..imaging.calibrate import NOT_FOR_TABLES, Calibration, calibrate, in_millimetres
 from ..io.files import read
 from ..io.listing import TIFFS
 from ..io.results.overwriting import Job, check_output
@@ -28,8 +28,6 @@ from .options import (
     progress_bar,
     settings_from,
 )
-
-NOT_FOR_TABLES = ("axes", "sampling_mhz", "pitch_mm", "angles_deg")
 
 
 def read_calibrated(path: Path, options: dict[str, Any], array: str | None = None) -> Data:

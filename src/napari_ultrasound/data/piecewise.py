@@ -14,6 +14,8 @@ import numpy as np
 import xarray as xr
 
 from .errors import InputError
+from .frame_times import block_runs
+from .stack import frame_axes
 from .stage import Progress, part, silent
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -21,6 +23,9 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 IN_MEMORY_BYTES = 2**31
 #: Values that are read from a file at a time, and values that stay in a core's cache.
 READ_VALUES, CACHED_VALUES = 2**23, 2**18
+
+#: A block of fewer frames than this cannot be filtered by itself, so it joins its neighbour.
+SHORTEST_BLOCK = 8
 
 Result = TypeVar("Result")
 
@@ -31,10 +36,19 @@ def split(count: int, most: int) -> list[slice]:
     return [slice(a, b) for a, b in pairwise(count * run // runs for run in range(runs + 1))]
 
 
-def allocate(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+def runs_within_blocks(stack: xr.DataArray, most: int) -> list[slice]:
+    """Near-equal runs of at most `most` frames. None crosses from one of the recording's blocks to the next."""
+    return [
+        slice(block.start + run.start, block.start + run.stop)
+        for block in block_runs(stack, SHORTEST_BLOCK)
+        for run in split(block.stop - block.start, most)
+    ]
+
+
+def allocate(shape: tuple[int, ...], dtype: Any, zeroed: bool = False) -> np.ndarray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size <= IN_MEMORY_BYTES:
-        return np.empty(shape, dtype)
+        return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
     if size > shutil.disk_usage(tempfile.gettempdir()).free:
         raise InputError(f"The result would take {size / 1e9:.0f} GB, more than the temporary folder has room for.")
     with tempfile.TemporaryFile() as file:
@@ -61,15 +75,18 @@ def load(frames: Any) -> np.ndarray:
 
 
 def series(stack: xr.DataArray) -> Iterator[tuple[tuple[int, ...], Any]]:
-    """Each (time, z, x) array of a stack, with its index along pulse and angle."""
-    values = stack.data if "time" in stack.dims else stack.data[..., None, :, :]
-    for index in np.ndindex(values.shape[:-3]):
-        yield index, values[index]
+    """The frames (time, z, x) or (time, z, y, x) of a stack, for each index along pulse and angle."""
+    for index in np.ndindex(_outer_shape(stack)):
+        yield index, stack.data[index] if "time" in stack.dims else stack.data[index][None]
+
+
+def _outer_shape(stack: xr.DataArray) -> tuple[int, ...]:
+    return stack.shape[: -len(frame_axes(stack.dims)) - ("time" in stack.dims)]
 
 
 def series_with_progress(stack: xr.DataArray, progress: Progress) -> Iterator[tuple[tuple[int, ...], Any, Progress]]:
     for done, (index, frames) in enumerate(series(stack)):
-        yield index, frames, part(progress, done, math.prod(stack.shape[: -3 if "time" in stack.dims else -2]))
+        yield index, frames, part(progress, done, math.prod(_outer_shape(stack)))
 
 
 def in_threads(work: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:

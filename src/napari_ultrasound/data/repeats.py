@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 from scipy import ndimage
 
+from .frame_times import frame_rate_of
 from .piecewise import READ_VALUES, series, split
-from .stack import frame_rate_of
 
 #: A still scene is not a recording with repeats.
 FEWEST_DISTINCT = 3
@@ -40,7 +40,7 @@ def without_repeats(stack: xr.DataArray) -> tuple[xr.DataArray, np.ndarray]:
         return stack, distinct
     stored = stack["time"].values if frame_rate_of(stack) else np.arange(stack.sizes["time"])
     times = np.interp(_true_frames(distinct), np.arange(len(stored)), stored)
-    return stack.isel(time=distinct).assign_coords(time=("time", times, stack["time"].attrs)), distinct
+    return stack.isel(time=distinct).assign_coords(time=stack["time"].variable[distinct].copy(data=times)), distinct
 
 
 def repeats_found(stack: xr.DataArray, distinct: xr.DataArray) -> dict[str, Any]:

@@ -1,55 +1,27 @@
-"""Image stacks and channel data: DataArrays with named dimensions and their geometry.
+"""Images, volumes and channel data: DataArrays with named dimensions and their geometry.
 
-Images end in ``z, x`` and channel data in ``sample, element``. Any of ``pulse``, ``angle`` and
-``time`` may stand before them, in that order. Coordinates are pixel centres.
+Images end in ``z, x``, volumes in ``z, y, x`` and channel data in ``sample, element``. Any of ``pulse``, ``angle``
+and ``time`` may stand before them, in that order. Coordinates are pixel centres.
 """
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import xarray as xr
-from pydantic import BaseModel, ConfigDict, PositiveFloat
 
-from .acquisition import Acquisition
 from .errors import InputError
+from .frame_times import with_frame_rate, with_frame_times
+from .geometry.acquisition import Acquisition
+from .geometry.channels import CHANNEL, is_channel_data, with_acquisition
+from .geometry.grid import PLANE, VOLUME, Grid
+from .metadata import metadata_of, with_metadata
+from .quantity import Quantity
 
 LEADING = ("pulse", "angle", "time")
-IMAGE = ("z", "x")
-CHANNEL = ("sample", "element")
 MAX_FRAME_PIXELS = 2**27
 MAX_VALUES = 2**36
-#: An interval of more than this many times the median is a gap: frames are missing there.
-GAP = 1.5
-
-
-class Grid(BaseModel):
-    """A regular image grid; each pair is (z, x)."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    shape: tuple[int, int]
-    origin: tuple[float, float] = (0.0, 0.0)
-    step: tuple[PositiveFloat, PositiveFloat] = (1.0, 1.0)
-    unit: Literal["mm", "px"] = "px"
-
-    def axis(self, index: int) -> np.ndarray:
-        return self.origin[index] + self.step[index] * np.arange(self.shape[index])
-
-    def coords(self) -> dict[str, Any]:
-        return {dim: (dim, self.axis(i), {"units": self.unit}) for i, dim in enumerate(IMAGE)}
-
-    def to_world(self, pixels: np.ndarray) -> np.ndarray:
-        return np.asarray(self.origin) + pixels * np.asarray(self.step)
-
-    def to_pixels(self, positions: np.ndarray) -> np.ndarray:
-        return (positions - np.asarray(self.origin)) / np.asarray(self.step)
-
-    def matches(self, other: "Grid") -> bool:
-        return (self.shape, self.unit) == (other.shape, other.unit) and np.allclose(
-            self.origin + self.step, other.origin + other.step, rtol=1e-5, atol=1e-6
-        )
 
 
 def make_stack(
@@ -57,10 +29,11 @@ def make_stack(
     dims: Sequence[str],
     *,
     pixel_mm: Sequence[float] | None = None,
-    origin_mm: Sequence[float] = (0.0, 0.0),
+    origin_mm: Sequence[float] | None = None,
     frame_rate_hz: float | None = None,
     frame_times_s: Sequence[float] | np.ndarray | None = None,
     acquisition: Acquisition = Acquisition(),
+    quantity: Quantity | str | None = None,
 ) -> xr.DataArray:
     """Name the axes of an array and attach what is known about it.
 
@@ -71,35 +44,54 @@ def make_stack(
     dims
         The name of each axis, in the array's own order.
     pixel_mm, origin_mm
-        (z, x) size of a pixel and centre of the first. Without a size, the stack is in pixels.
+        The size of a pixel and the centre of the first, as (z, x) or (z, y, x). Without a size, the stack is in pixels.
     frame_rate_hz, frame_times_s
         The frame rate; or the time of each frame, if the intervals differ or frames are missing.
+    acquisition
+        The frequency and sound speed, and for channel data the probe and its transmits.
+    quantity
+        What the values are, such as "rf", "amplitude", "db" or "mask". Without it, complex values are IQ and
+        uint8 images are display grey.
+
+    Returns
+    -------
+    xarray.DataArray
+        The same values, with the axes in the usual order.
 
     Examples
     --------
     >>> make_stack(np.zeros((4, 5, 9)), ["z", "x", "time"]).dims
     ('time', 'z', 'x')
     """
-    plane = CHANNEL if "sample" in dims else IMAGE
-    order = [dim for dim in LEADING if dim in dims] + list(plane)
+    frame = frame_axes(dims)
+    order = [dim for dim in LEADING if dim in dims] + list(frame)
     if sorted(dims) != sorted(order) or len(dims) != values.ndim:
         raise InputError(
             f"The axes ({', '.join(dims)}) do not fit an array of shape {values.shape}. Name each axis once: "
-            f"z and x (or sample and element), and any of {', '.join(LEADING)}."
+            f"z and x (or z, y and x, or sample and element), and any of {', '.join(LEADING)}."
         )
     if values.dtype.kind not in "buifc":
         raise InputError(f"The array holds {values.dtype} values, not numbers.")
     stack = xr.DataArray(values, dims=tuple(dims)).transpose(*order)
     check_shape(stack.shape)
-    stack.name = "iq" if values.dtype.kind == "c" else "rf" if plane == CHANNEL else "image"
-    stack.attrs = {"acquisition": acquisition.model_dump(mode="json"), "stored_axes": list(dims)}
-    stack.attrs["source_digest"] = sample_digest(values)
-    if plane == IMAGE:
-        grid = Grid(shape=stack.shape[-2:])
+    stack = with_metadata(stack, stored_axes=list(dims), source_digest=sample_digest(values))
+    stack = with_quantity(with_acquisition(stack, acquisition), quantity)
+    if frame != CHANNEL:
+        grid = Grid(shape=stack.shape[-len(frame) :])
         if pixel_mm is not None:
-            grid = Grid(shape=grid.shape, origin=tuple(origin_mm), step=tuple(pixel_mm), unit="mm")
+            origin = grid.origin if origin_mm is None else tuple(origin_mm)
+            grid = Grid(shape=grid.shape, origin=origin, step=tuple(pixel_mm), unit="mm")
         stack = stack.assign_coords(grid.coords())
     return with_frame_rate(stack, frame_rate_hz) if frame_times_s is None else with_frame_times(stack, frame_times_s)
+
+
+def frame_axes(dims: Sequence[Any]) -> tuple[str, ...]:
+    """The axes of one frame of a stack with these dimensions."""
+    return CHANNEL if "sample" in dims else VOLUME if "y" in dims else PLANE
+
+
+def is_volume(data: Any) -> bool:
+    return isinstance(data, xr.DataArray) and "y" in data.dims
 
 
 def sample_digest(values: Any) -> str:
@@ -120,66 +112,22 @@ def check_shape(shape: Sequence[int]) -> None:
         )
 
 
-def with_frame_rate(stack: xr.DataArray, frame_rate_hz: float | None) -> xr.DataArray:
-    if "time" not in stack.dims:
-        return stack
-    frames = np.arange(stack.sizes["time"])
-    if frame_rate_hz is None:
-        return stack.assign_coords(time=("time", frames, {"units": "frame"}))
-    if not 0 < frame_rate_hz < np.inf:
-        raise InputError(f"A frame rate of {frame_rate_hz} Hz is not possible.")
-    return stack.assign_coords(time=("time", frames / frame_rate_hz, {"units": "s"}))
-
-
-def with_frame_times(stack: xr.DataArray, times_s: Sequence[float] | np.ndarray) -> xr.DataArray:
-    """The stack with the time of each frame, counted from the first."""
-    if "time" not in stack.dims:
-        return stack
-    times = np.asarray(times_s, float)
-    if times.shape != (stack.sizes["time"],) or not np.isfinite(times).all() or (np.diff(times) <= 0).any():
-        raise InputError(f"The {stack.sizes['time']} frames need one time each, and the times must rise.")
-    return stack.assign_coords(time=("time", times - times[0], {"units": "s"}))
-
-
-def is_channel_data(data: Any) -> bool:
-    return isinstance(data, xr.DataArray) and "sample" in data.dims
-
-
 def grid_of(data: Any) -> Grid:
-    """The grid of an image stack, or of the stack that a table was found in."""
+    """The grid of an image stack or a volume, or of the stack that a table was found in."""
     if not isinstance(data, xr.DataArray):
-        if "grid" not in data.attrs:
+        if (grid := metadata_of(data).grid) is None:
             raise InputError("The table does not say which recording it came from. In Python, use make_table.")
-        return Grid(**data.attrs["grid"])
+        return grid
+    if not set(PLANE) <= set(data.dims):
+        raise InputError(f"An image needs the axes z and x, but this has {', '.join(map(str, data.dims)) or 'none'}.")
     check_shape(data.shape)
-    origin = tuple(float(_axis(data, dim).values[0]) for dim in IMAGE)
-    unit = _axis(data, "z").attrs.get("units", "px")
-    return Grid(shape=data.shape[-2:], origin=origin, step=tuple(_step(data, d) for d in IMAGE), unit=unit)
-
-
-def frame_rate_of(data: Any) -> float | None:
-    """The frame rate in Hz, from the mean interval between frames without the gaps. None if it is unknown."""
-    if not isinstance(data, xr.DataArray):
-        return data.attrs.get("frame_rate_hz")
-    if data.sizes.get("time", 1) < 2 or data["time"].attrs.get("units") != "s":
-        return None
-    return float(f"{1 / usual_interval(_axis(data, 'time').values):.12g}")
-
-
-def usual_interval(times: np.ndarray) -> float:
-    """The mean interval between two or more times, without the gaps."""
-    intervals = np.diff(times)
-    if not (intervals > 0).all():
-        raise InputError("The time coordinates must rise.")
-    return float(intervals[intervals <= GAP * np.median(intervals) * (1 + 1e-9)].mean())
-
-
-def uneven_times_of(stack: xr.DataArray) -> np.ndarray | None:
-    """Each frame's time in seconds, or None if the frame rate alone gives the times."""
-    if (rate := frame_rate_of(stack)) is None:
-        return None
-    times = _axis(stack, "time").values
-    return times - times[0] if abs(np.diff(times) * rate - 1).max() > 0.05 else None
+    axes = {dim: _axis(data, dim) for dim in frame_axes(data.dims)}
+    return Grid(
+        shape=tuple(len(axis) for axis in axes.values()),
+        origin=tuple(float(axis.values[0]) for axis in axes.values()),
+        step=tuple(_step(axis.values, dim) for dim, axis in axes.items()),
+        unit=axes["z"].attrs.get("units", "px"),
+    )
 
 
 def _axis(stack: xr.DataArray, dim: str) -> Any:
@@ -187,14 +135,37 @@ def _axis(stack: xr.DataArray, dim: str) -> Any:
     return stack.coords.variables[dim] if dim in stack.coords else stack[dim]
 
 
-def _step(stack: xr.DataArray, dim: str) -> float:
-    steps = np.diff(_axis(stack, dim).values)
-    step = steps.mean()
-    if not abs(steps - step).max() < 1e-3 * step:
+def _step(centres: np.ndarray, dim: str) -> float:
+    steps = np.diff(centres)
+    if not len(steps) or not abs(steps - steps.mean()).max() < 1e-3 * steps.mean():
         raise InputError(f"The {dim} coordinates must rise in equal steps.")
-    return float(f"{step:.12g}")
+    return float(f"{steps.mean():.12g}")
 
 
-def with_values(stack: xr.DataArray, values: Any, name: str | None = None) -> xr.DataArray:
-    """Other values of the same shape, with the stack's geometry."""
-    return stack.copy(deep=False, data=values).rename(name or stack.name)
+def quantity_of(stack: xr.DataArray) -> Quantity:
+    """What the values of a stack are."""
+    return quantity_given(metadata_of(stack).quantity, stack.dtype, is_channel_data(stack))
+
+
+def quantity_given(stated: Quantity | None, dtype: np.dtype, of_channels: bool) -> Quantity:
+    """The stated quantity, unless the values' type rules it out, as it does after `abs` of IQ."""
+    if dtype.kind == "c":
+        return Quantity.IQ
+    if dtype.kind == "b":
+        return Quantity.MASK
+    if stated not in (None, Quantity.IQ):
+        return Quantity(stated)
+    return Quantity.RF if of_channels else Quantity.GREY if dtype == np.uint8 else Quantity.UNSTATED
+
+
+def with_quantity(stack: xr.DataArray, quantity: Quantity | str | None) -> xr.DataArray:
+    """The stack as one of this quantity, and named after it. None leaves it to the type of the values."""
+    stack = with_metadata(stack, quantity=quantity)
+    stack.name = quantity_given(quantity and Quantity(quantity), stack.dtype, is_channel_data(stack)).array_name  # type: ignore[arg-type]
+    return stack
+
+
+def with_values(stack: xr.DataArray, values: Any, quantity: Quantity | None = None) -> xr.DataArray:
+    """Other values of the same shape, with the stack's geometry. Without a quantity, they are of the stack's own."""
+    result = stack.copy(deep=False, data=values)
+    return result if quantity is None else with_quantity(result, quantity)

@@ -15,8 +15,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
 from .errors import InputError
+from .geometry.channels import is_channel_data
+from .metadata import described_by, metadata_of
+from .quantity import Quantity
 from .report import Report
-from .stack import is_channel_data
+from .stack import LEADING, is_volume, quantity_of
 from .tables.table import check_table
 
 Data: TypeAlias = xr.DataArray | pd.DataFrame
@@ -77,6 +80,42 @@ class Stage:
     takes: tuple[Kind, ...]
     settings: type[Settings]
     run: Callable[..., Any]
+    #: What the values of a stack may be.
+    quantities: frozenset[Quantity]
+    #: The axes that may stand before those of a frame, and those that must.
+    axes: tuple[str, ...]
+    needs: tuple[str, ...]
+    #: Whether a frame may be a volume.
+    volumes: bool
+
+    def check(self, data: Data) -> None:
+        """Refuse data that the stage does not take."""
+        if kind_of(data) not in self.takes:
+            wanted = " or ".join(_DESCRIBED[kind] for kind in self.takes)
+            raise InputError(f"{self.title} needs {wanted}, not {_DESCRIBED[kind_of(data)]}.")
+        self.check_content(data)
+        for axis in self.needs:
+            if isinstance(data, xr.DataArray) and axis not in data.dims:
+                raise InputError(f"{self.title} needs a {axis} axis. If the data has one, name it under Calibration.")
+
+    def check_content(self, data: Any) -> None:
+        """Refuse a table with gaps, or a stack of a quantity or with an axis that the stage does not take."""
+        if isinstance(data, pd.DataFrame):
+            check_table(data)
+        if not isinstance(data, xr.DataArray):
+            return
+        if is_volume(data) and not self.volumes:
+            raise InputError(f"This is a 3-D volume, but {self.title} takes only planes.")
+        if (quantity := quantity_of(data)) not in self.quantities:
+            raise InputError(f"{self.title} cannot take this data, because it is {quantity.described}.")
+        extra = [axis for axis in LEADING if data.sizes.get(axis, 1) > 1 and axis not in self.axes]
+        if extra and not self.axes:
+            raise InputError(
+                f"{self.title} takes one image, not a stack. Choose a frame, or make a map or a projection."
+            )
+        if extra:
+            advice = " Compound the angles first." if "angle" in extra else ""
+            raise InputError(f"{self.title} takes no {extra[0]} axis.{advice}")
 
     @property
     def other_inputs(self) -> list[str]:
@@ -93,8 +132,16 @@ class Stage:
         return (inspect.getdoc(self.run) or "").split("\n")[0]
 
 
-def stage(name: str, title: str, *takes: Kind) -> Callable[[Function], Function]:
-    """Declare `function(data, settings, progress)` a stage: it checks its input and records itself."""
+def stage(
+    name: str,
+    title: str,
+    *takes: Kind,
+    quantities: frozenset[Quantity] = frozenset(Quantity),
+    axes: tuple[str, ...] = LEADING,
+    needs: tuple[str, ...] = (),
+    volumes: bool = False,
+) -> Callable[[Function], Function]:
+    """Declare `function(data, settings, progress)` a stage: it refuses what it does not take, and records itself."""
 
     def declare(function: Function) -> Function:
         signature = inspect.signature(function)
@@ -104,29 +151,30 @@ def stage(name: str, title: str, *takes: Kind) -> Callable[[Function], Function]
             call = signature.bind(*args, **kwargs)
             call.apply_defaults()
             data, settings = call.args[:2]
-            if kind_of(data) not in takes:
-                wanted = " or ".join(_DESCRIBED[kind] for kind in takes)
-                raise InputError(f"{title} needs {wanted}, not {_DESCRIBED[kind_of(data)]}.")
-            for table in (data, *call.kwargs.values()):
-                if isinstance(table, pd.DataFrame):
-                    check_table(table)
+            declared.check(data)
+            for other in call.kwargs.values():
+                declared.check_content(other)
             return _recorded(function(*call.args, **call.kwargs), name, settings, data, *call.kwargs.values())
 
         model = signature.parameters["settings"].annotation
-        run.stage = Stage(name, title, takes, model, run)  # type: ignore[attr-defined]
+        declared = Stage(name, title, takes, model, run, quantities, axes, needs, volumes)
+        run.stage = declared  # type: ignore[attr-defined]
         return cast(Function, run)
 
     return declare
 
 
 def _recorded(result: Data | Report, name: str, settings: Settings, data: Data, *others: Any) -> Data | Report:
-    result = result if isinstance(result, Report) else result.copy(deep=False)
-    attrs, step = data.attrs | result.attrs, history_step(name, settings)
-    if found := attrs.pop("found", None):
-        step["found"] = found
-    sources = {path for one in (data, *others) for path in getattr(one, "attrs", {}).get("source_paths", [])}
-    result.attrs = attrs | {"history": [*history_of(data), step], "source_paths": sorted(sources)}
-    return result
+    given, made = metadata_of(data), metadata_of(result)
+    step = history_step(name, settings) | ({"found": made.found} if made.found else {})
+    inputs = [given, *(metadata_of(other) for other in others if isinstance(other, Data))]
+    metadata = given.overlaid(made).changed(
+        quantity=made.quantity,
+        found=None,
+        history=[*given.history, step],
+        source_paths=sorted({path for one in inputs for path in one.source_paths}),
+    )
+    return described_by(result, metadata)
 
 
 def history_step(name: str, settings: Settings) -> dict[str, Any]:
@@ -136,11 +184,7 @@ def history_step(name: str, settings: Settings) -> dict[str, Any]:
 
 def history_of(data: Data) -> list[dict[str, Any]]:
     """The steps that made the data: each has `stage`, `settings` and what it `found` by itself."""
-    return data.attrs.get("history", [])
-
-
-def last_step(data: Data, name: str) -> dict[str, Any] | None:
-    return next((step for step in reversed(history_of(data)) if step["stage"] == name), None)
+    return metadata_of(data).history
 
 
 def stage_of(function: Any) -> Stage:

@@ -5,10 +5,12 @@ import xarray as xr
 from pydantic import Field
 
 from ..data.errors import InputError
+from ..data.metadata import with_metadata
 from ..data.piecewise import transformed
-from ..data.stack import grid_of, with_values
+from ..data.quantity import ECHOES, Quantity
+from ..data.stack import grid_of, quantity_of, with_values
 from ..data.stage import Progress, Settings, silent, stage
-from .quantities import DECIBELS, POWER, as_echoes
+from .beamformed_rf import rf_as_iq
 
 
 class BMode(Settings):
@@ -24,20 +26,22 @@ class BMode(Settings):
     )
 
 
-@stage("bmode", "B-mode", "images")
+@stage("bmode", "B-mode", "images", quantities=ECHOES, volumes=True)
 def bmode(stack: xr.DataArray, settings: BMode = BMode(), progress: Progress = silent) -> xr.DataArray:
     """Log-compress the envelope: 0 dB is the brightest pixel of the whole stack."""
-    stack = as_echoes(stack)
-    if stack.dtype == np.uint8 and stack.name == "image":
-        raise InputError("These 8-bit grey levels are log-compressed already. Linearise them first, under Video.")
-    per_amplitude = np.float32(0.5 if stack.name == POWER else 1)
+    stack = rf_as_iq(stack)
+    if quantity_of(stack) is Quantity.GREY:
+        raise InputError("These grey levels are log-compressed already. Linearise them first, under Video.")
+    per_amplitude = np.float32(0.5 if quantity_of(stack) is Quantity.POWER else 1)
     grid = grid_of(stack)
     if settings.depth_gain_db_cm and grid.unit != "mm":
         raise InputError("A depth gain needs the pixel size. Calibrate the images first.")
-    gain_db = (settings.depth_gain_db_cm * (grid.axis(0) - grid.origin[0])[:, None] / 10).astype(np.float32)
+    depths_mm = (grid.axis("z") - grid.origin[0]).reshape(-1, *[1] * (len(grid.shape) - 1))
+    gain_db = (settings.depth_gain_db_cm * depths_mm / 10).astype(np.float32)
     levels = transformed(lambda frames: decibels(frames) * per_amplitude + gain_db, stack, np.float32, progress)
     levels -= max(float(np.fmax.reduce(levels, axis=None)), settings.dynamic_range_db - 600 * float(per_amplitude))
-    return with_values(stack, np.fmax(levels, np.float32(-settings.dynamic_range_db), out=levels), DECIBELS)
+    np.fmax(levels, np.float32(-settings.dynamic_range_db), out=levels)
+    return with_metadata(with_values(stack, levels, Quantity.DECIBELS), dynamic_range_db=settings.dynamic_range_db)
 
 
 def decibels(values: np.ndarray) -> np.ndarray:

@@ -7,33 +7,45 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from ..data.acquisition import Acquisition, acquisition_of
+from ..beamforming.wavefronts import plane_wave_angles
 from ..data.errors import InputError
-from ..data.geometry.imaged_region import region_on
-from ..data.repeats import without_repeats
-from ..data.stack import (
-    Grid,
+from ..data.frame_times import (
     frame_rate_of,
-    grid_of,
-    is_channel_data,
-    make_stack,
     uneven_times_of,
     usual_interval,
+    with_blocks,
     with_frame_rate,
     with_frame_times,
 )
+from ..data.geometry.acquisition import Acquisition
+from ..data.geometry.channels import (
+    acquisition_of,
+    is_channel_data,
+    sample_step,
+    with_acquisition,
+    with_transmits_numbered,
+)
+from ..data.geometry.grid import PLANE, Grid
+from ..data.geometry.imaged_region import with_regions_moved
+from ..data.geometry.probe import Probe
+from ..data.metadata import described_like, metadata_of, with_metadata
+from ..data.repeats import without_repeats
+from ..data.stack import frame_axes, grid_of, is_volume, make_stack
 from ..data.stage import Data, Listed, Numbers, Progress, Settings, silent, stage
 from ..data.tables.rescale_table import regridded, retimed
-from ..data.tables.table import known_grid, unit_of, with_attrs
+from ..data.tables.table import known_grid, unit_of
 
-Sides = tuple[float | None, float | None]
+Sides = tuple[float | None, ...]
 Calibrated = TypeVar("Calibrated", bound=Data)
+
+NOT_FOR_TABLES = ("axes", "pixel_y_mm", "sampling_mhz", "pitch_mm", "angles_deg")
 
 
 class Calibration(Settings):
     """An empty setting keeps what the file says."""
 
     pixel_z_mm: float | None = Field(None, gt=0, le=100, title="Pixel depth (mm)", description="Along z.")
+    pixel_y_mm: float | None = Field(None, gt=0, le=100, title="Voxel length (mm)", description="Volumes: along y.")
     pixel_x_mm: float | None = Field(None, gt=0, le=100, title="Pixel width (mm)", description="Along x.")
     frame_rate_hz: float | None = Field(
         None, gt=0, le=1e6, title="Frame rate (Hz)", description="Compounded frames a second."
@@ -58,7 +70,7 @@ class Calibration(Settings):
     )
 
 
-@stage("calibrate", "Calibration", "channels", "images", "localizations", "tracks")
+@stage("calibrate", "Calibration", "channels", "images", "localizations", "tracks", volumes=True)
 def calibrate(data: Calibrated, settings: Calibration = Calibration(), progress: Progress = silent) -> Calibrated:
     """Supply or correct the pixel size, frame rate, frequency, sound speed and axis order.
 
@@ -72,50 +84,68 @@ def calibrate(data: Calibrated, settings: Calibration = Calibration(), progress:
 
 def _calibrate_stack(stack: xr.DataArray, settings: Calibration) -> xr.DataArray:
     if settings.axes:
-        stack = _rename_axes(stack, [name.lower() for name in settings.axes]).assign_attrs(guessed_axes=False)
-    before = acquisition_of(stack)
-    after = before.changed(**settings.model_dump(include=set(Acquisition.model_fields), exclude_none=True))
-    if settings.angles_deg and settings.angles_deg != before.angles_deg:
-        after = after.changed(first_firing_us=None)
-    elif before.angles_deg and before.first_firing_us and after.sound_speed_m_s != before.sound_speed_m_s:
-        # The scanner's delays are what they were, so in another medium they steer by another angle.
-        sines = np.sin(np.radians(before.angles_deg)) * after.sound_speed_m_s / before.sound_speed_m_s
-        after = after.changed(angles_deg=np.degrees(np.arcsin(sines.clip(-1, 1))).tolist())
-    pixel = (settings.pixel_z_mm, settings.pixel_x_mm)
-    if is_channel_data(stack):
-        if any(pixel):
-            raise InputError("Channel data has no pixels yet. Choose the grid when compounding.")
-    else:
-        grid, after = _new_grid(grid_of(stack), before, after, _both_sides(pixel, stack))
-        stack = stack.assign_attrs(region_on(stack.attrs, grid_of(stack), grid)).assign_coords(grid.coords())
-    if settings.frame_rate_hz:
-        stack = _at_rate(stack, settings.frame_rate_hz)
-    return stack.assign_attrs(acquisition=after.model_dump(mode="json"))
+        stack = with_metadata(_rename_axes(stack, [name.lower() for name in settings.axes]), guessed_axes=False)
+    if settings.pixel_y_mm and not is_volume(stack):
+        raise InputError("Only a volume has a voxel length along y.")
+    stack = _calibrate_channels(stack, settings) if is_channel_data(stack) else _calibrate_images(stack, settings)
+    return _at_rate(stack, settings.frame_rate_hz) if settings.frame_rate_hz else stack
+
+
+def _echo_facts(settings: Calibration) -> dict[str, float]:
+    return settings.model_dump(include={"frequency_mhz", "sound_speed_m_s"}, exclude_none=True)
+
+
+def _calibrate_channels(stack: xr.DataArray, settings: Calibration) -> xr.DataArray:
+    if settings.pixel_z_mm or settings.pixel_x_mm:
+        raise InputError("Channel data has no pixels yet. Choose the grid when compounding.")
+    whole = metadata_of(stack).acquisition.changed(**_echo_facts(settings))
+    if settings.sampling_mhz:
+        whole = whole.changed(sampling_mhz=settings.sampling_mhz * sample_step(stack))
+    if settings.pitch_mm and not (whole.probe and np.isclose(settings.pitch_mm, whole.probe.pitch_mm, rtol=1e-4)):
+        if whole.probe and whole.probe.kind != "linear":
+            raise InputError(f"The file says where each element of its {whole.probe.kind} array is. It takes no pitch.")
+        probe = whole.probe and Probe.at(np.multiply(whole.probe.x_mm, settings.pitch_mm / whole.probe.pitch_mm))
+        whole = whole.changed(pitch_mm=settings.pitch_mm, probe=probe)
+    if not settings.angles_deg or _are_its_angles(settings.angles_deg, acquisition_of(stack)):
+        return with_metadata(stack, acquisition=whole)
+    whole = whole.changed(angles_deg=settings.angles_deg, transmits=None)
+    return with_transmits_numbered(with_metadata(stack, acquisition=whole))
+
+
+def _are_its_angles(angles_deg: tuple[float, ...], acquisition: Acquisition) -> bool:
+    """Typing the angles that the file's delays give must not discard their timing."""
+    known = plane_wave_angles(acquisition) or ()
+    return len(known) == len(angles_deg) and np.allclose(known, angles_deg, atol=0.01)
+
+
+def _calibrate_images(stack: xr.DataArray, settings: Calibration) -> xr.DataArray:
+    before, old = acquisition_of(stack), grid_of(stack)
+    pixel = tuple(getattr(settings, f"pixel_{axis}_mm") for axis in old.axes)
+    new, after = _new_grid(old, before, before.changed(**_echo_facts(settings)), _both_sides(pixel, stack))
+    return with_metadata(with_regions_moved(stack, old, new), acquisition=after).assign_coords(new.coords())
 
 
 def _calibrate_table(table: pd.DataFrame, settings: Calibration) -> pd.DataFrame:
-    if settings.axes or settings.sampling_mhz or settings.pitch_mm or settings.angles_deg:
+    if any(getattr(settings, name) for name in NOT_FOR_TABLES):
         raise InputError("A table takes only a pixel size, a frame rate, a frequency and a sound speed.")
-    before = acquisition_of(table)
-    after = before.changed(**settings.model_dump(include=set(Acquisition.model_fields), exclude_none=True))
+    before, known, stated_pixel = acquisition_of(table), known_grid(table), metadata_of(table).pixel_mm
     pixel = (settings.pixel_z_mm, settings.pixel_x_mm)
-    known = known_grid(table)
-    if known is None and unit_of(table) == "mm" and any(pixel) and "pixel_mm" not in table.attrs:
+    if known is None and unit_of(table) == "mm" and any(pixel) and stated_pixel is None:
         raise InputError("The table is in millimetres already, so it takes no pixel size.")
-    old = known or Grid(shape=(2, 2), step=table.attrs.get("pixel_mm", (1, 1)), unit=unit_of(table))
-    new, after = _new_grid(old, before, after, pixel)
-    attrs = region_on(table.attrs, old, new) | {"acquisition": after.model_dump(mode="json")}
+    old = known or Grid(shape=(2, 2), step=stated_pixel or (1, 1), unit=unit_of(table))
+    new, after = _new_grid(old, before, before.changed(**_echo_facts(settings)), pixel)
     if new != old:
-        table = regridded(table, old, new)
-        attrs |= {"grid": new.model_dump(mode="json")} if known else {"pixel_mm": list(new.step)}
-    return retimed(with_attrs(table, attrs), settings.frame_rate_hz)
+        table = with_regions_moved(described_like(regridded(table, old, new), table), old, new)
+        table = with_metadata(table, grid=new) if known else with_metadata(table, pixel_mm=new.step)
+    return retimed(with_metadata(table, acquisition=after), settings.frame_rate_hz)
 
 
 def _both_sides(pixel: Sides, stack: xr.DataArray) -> Sides:
     """A video may say how much wider than high its pixels are. Then one side gives the other."""
-    aspect, (depth, width) = stack.attrs.get("pixel_aspect"), pixel
-    if aspect is None or grid_of(stack).unit == "mm":
+    aspect = metadata_of(stack).pixel_aspect
+    if aspect is None or grid_of(stack).unit == "mm" or is_volume(stack):
         return pixel
+    depth, width = pixel
     if depth and depth == width:
         raise InputError(f"The file's pixels are {aspect:.4g} times as wide as high. Give only one of the two sides.")
     return depth or (width and width / aspect), width or (depth and depth * aspect)
@@ -130,40 +160,46 @@ def _at_rate(stack: xr.DataArray, frame_rate_hz: float) -> xr.DataArray:
     """The stack at this rate, with any gaps still in it."""
     stated = frame_rate_of(stack)
     # A video that was opened without its repeats has its true times already, if this is the rate that it plays at.
-    stored_per_frame = 1 + stack.attrs.get("repeated_frames", 0) / stack.sizes.get("time", 1)
+    stored_per_frame = 1 + metadata_of(stack).repeated_frames / stack.sizes.get("time", 1)
     if stated and stored_per_frame > 1 and abs(frame_rate_hz / (stated * stored_per_frame) - 1) < 0.03:
         return stack
     # Whoever corrects a file's own rate means the scanner's, which does not count repeated frames.
-    if stated and abs(frame_rate_hz / stated - 1) > 0.01 and not is_channel_data(stack):
+    if stated and abs(frame_rate_hz / stated - 1) > 0.01 and frame_axes(stack.dims) == PLANE:
         distinct = without_repeats(stack)[0]
         repeats = stack.sizes["time"] - distinct.sizes["time"]
-        stack = distinct.assign_attrs(found={"repeated_frames": repeats} if repeats else {})
+        stack = with_metadata(distinct, found={"repeated_frames": repeats} if repeats else None)
     if (times := uneven_times_of(stack)) is None:
         return with_frame_rate(stack, frame_rate_hz)
     return with_frame_times(stack, times / usual_interval(times) / frame_rate_hz)
 
 
 def _rename_axes(stack: xr.DataArray, axes: list[str]) -> xr.DataArray:
-    stored = stack.attrs.get("stored_axes", [])
+    stored = metadata_of(stack).stored_axes
     as_stored = stack.transpose(*stored) if set(stored) == set(stack.dims) else stack
     if axes == list(as_stored.dims):
         return stack
-    grid = None if is_channel_data(stack) or stack["z"].attrs.get("units") != "mm" else grid_of(stack)
+    grid = None if is_channel_data(stack) else grid_of(stack)
+    grid = grid if grid and grid.unit == "mm" and grid.axes == frame_axes(axes) else None
     renamed = make_stack(
         as_stored.data,
         axes,
         pixel_mm=grid.step if grid else None,
-        origin_mm=grid.origin if grid else (0, 0),
+        origin_mm=grid.origin if grid else None,
         frame_rate_hz=frame_rate_of(stack),
     )
     same_time_axis = ("time", "time") in zip(as_stored.dims, axes)
     if same_time_axis and (times := uneven_times_of(stack)) is not None:
         renamed = with_frame_times(renamed, times)
-    return renamed.assign_attrs(stack.attrs | {"stored_axes": axes})
+    if same_time_axis and "block" in stack.coords:
+        renamed = with_blocks(renamed, stack["block"].values)
+    acquisition = acquisition_of(stack)
+    if ("element", "element") not in zip(as_stored.dims, axes):
+        acquisition = acquisition.changed(element_count=None, channel_elements=None)
+    return with_acquisition(described_like(renamed, stack, stored_axes=axes, sector=None), acquisition)
 
 
 def _follow_wavelength(grid: Grid, before: Acquisition, after: Acquisition) -> Grid:
-    if after.grid_wavelengths is None or after.wavelength_mm is None:
+    if after.grid_wavelengths is None or after.wavelength_mm is None or grid.axes != PLANE:
         return grid
     origin, step = np.array(grid.origin), np.array(grid.step)
     if grid.unit == "mm" and before.wavelength_mm:
@@ -177,7 +213,8 @@ def _follow_wavelength(grid: Grid, before: Acquisition, after: Acquisition) -> G
 
 def _resize(grid: Grid, pixel: Sides) -> Grid:
     if grid.unit == "px" and not all(pixel):
-        raise InputError("Give both the pixel depth and the pixel width: the file has neither.")
+        along_y = "" if grid.axes == PLANE else ", and the voxel length"
+        raise InputError(f"Give both the pixel depth and the pixel width{along_y}: the file has neither.")
     step = np.array([new or old for new, old in zip(pixel, grid.step)])
     return Grid(shape=grid.shape, origin=tuple(step / grid.step * grid.origin), step=tuple(step), unit="mm")
 

@@ -6,9 +6,11 @@ import numpy as np
 import xarray as xr
 
 from ..data.errors import InputError
-from ..data.stage import last_step
+from ..data.metadata import metadata_of
+from ..data.quantity import Quantity
+from ..data.stack import quantity_of
+from .beamformed_rf import rf_as_iq
 from .bmode import bmode
-from .quantities import DECIBELS, POWER, rf_as_iq
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,8 @@ class GreyScale:
 
 def as_shown(stack: xr.DataArray) -> xr.DataArray:
     """IQ, RF and power become their B-mode image; other images are taken to be log-compressed already."""
-    if stack.dtype == bool or stack.name == "mask":
-        raise InputError("This is a mask, not an image.")
     stack = rf_as_iq(stack)
-    return bmode(stack) if stack.dtype.kind == "c" or stack.name == POWER else stack
+    return bmode(stack) if quantity_of(stack) in (Quantity.IQ, Quantity.POWER) else stack
 
 
 def grey_scale(stack: xr.DataArray) -> GreyScale:
@@ -38,8 +38,8 @@ def grey_scale(stack: xr.DataArray) -> GreyScale:
     low, high = float(stack.min()), float(stack.max())
     if not np.isfinite([low, high]).all():
         raise InputError("The image holds NaN or infinite values.")
-    if stack.name == DECIBELS and (step := last_step(stack, "bmode")):
-        low, high = -step["settings"]["dynamic_range_db"], 0
+    if quantity_of(stack) is Quantity.DECIBELS and (dynamic_range := metadata_of(stack).dynamic_range_db):
+        low, high = -dynamic_range, 0
     elif low < 0:
         high = max(high, 0)
     elif stack.dtype.kind in "iu":

@@ -8,10 +8,13 @@ import xarray as xr
 from pydantic import Field, field_validator
 
 from ..data.errors import InputError
+from ..data.metadata import described_like
 from ..data.piecewise import working_type
+from ..data.quantity import ECHOES, Quantity
+from ..data.stack import quantity_of
 from ..data.stage import Listed, Progress, Settings, silent, stage
+from .beamformed_rf import carrier_axis
 from .pulse_order import BASIS, choose_order
-from .quantities import carrier_axis, require_linear
 
 MODES: dict[str, dict[str, float]] = {
     "B-mode": {"full": 1},
@@ -54,16 +57,15 @@ def _spelled(names: tuple[str, ...], known: list[str]) -> tuple[str, ...]:
     return tuple(spelling[name] for name in given)
 
 
-@stage("pulses", "Contrast pulses", "images", "channels")
+@stage("pulses", "Contrast pulses", "images", "channels", quantities=ECHOES, needs=("pulse",), volumes=True)
 def combine_pulses(stack: xr.DataArray, settings: Pulses = Pulses(), progress: Progress = silent) -> xr.DataArray:
     """Combine the basis pulses into PI-2, AM-2, AMPI-3 and four B-modes, along the pulse axis.
 
     The order of the pulses is the one in which the tissue cancels. An order that is set is checked against it.
     """
-    require_linear(stack)
     if not has_basis_pulses(stack):
-        raise InputError("This needs a pulse axis of basis pulses. If there is one, name it under Calibration.")
-    if stack.dtype.kind != "c" and stack.name != "rf" and stack.min() >= 0 and not carrier_axis(stack):
+        raise InputError("These pulses are already combined into modes.")
+    if quantity_of(stack) not in (Quantity.IQ, Quantity.RF) and stack.min() >= 0 and not carrier_axis(stack):
         raise InputError("Pulses cancel by their phase, which these envelope images have lost. Use IQ or RF.")
     order, known = choose_order(stack, settings.pulse_order)
     possible = [mode for mode, weights in MODES.items() if set(weights) <= set(order)]
@@ -72,9 +74,9 @@ def combine_pulses(stack: xr.DataArray, settings: Pulses = Pulses(), progress: P
         raise InputError(f"{lacking[0]} needs the pulses {', '.join(MODES[lacking[0]])}.")
     weights = np.array([[MODES[mode].get(pulse, 0) for pulse in order] for mode in modes], np.float32)
     values = _weighted(weights, stack.data.astype(working_type(stack), copy=False))
-    coords = {dim: stack[dim] for dim in stack.dims[1:] if dim in stack.coords}
+    coords = {name: coord.variable for name, coord in stack.coords.items() if "pulse" not in coord.dims}
     found = {"pulse_order": list(order), "order_known": known}
-    return xr.DataArray(values, coords | {"pulse": modes}, stack.dims, stack.name, {"found": found})
+    return described_like(xr.DataArray(values, coords | {"pulse": modes}, stack.dims, stack.name), stack, found=found)
 
 
 def _weighted(weights: np.ndarray, pulses: Any) -> Any:

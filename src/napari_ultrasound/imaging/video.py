@@ -7,10 +7,11 @@ from pydantic import Field
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
 from ..data.piecewise import transformed
-from ..data.stack import check_shape, grid_of, with_values
-from ..data.stage import Numbers, Progress, Settings, last_step, silent, stage
+from ..data.quantity import Quantity
+from ..data.stack import check_shape, grid_of, quantity_of, with_values
+from ..data.stage import Numbers, Progress, Settings, silent, stage
+from .beamformed_rf import carrier_axis
 from .grey import grey_scale
-from .quantities import DECIBELS, POWER, carrier_axis
 
 
 class Video(Settings):
@@ -32,8 +33,7 @@ def prepare_video(stack: xr.DataArray, settings: Video = Video(), progress: Prog
         stack = stack[..., *(slice(low, high + 1) for low, high in np.sort(corners, axis=0).T)]
         check_shape(stack.shape)
     if settings.linearise_db:
-        linearised = (last_step(stack, "video") or {}).get("settings", {}).get("linearise_db")
-        if linearised or stack.dtype.kind == "c" or stack.name == POWER or carrier_axis(stack):
+        if quantity_of(stack) in (Quantity.IQ, Quantity.AMPLITUDE, Quantity.POWER) or carrier_axis(stack):
             raise InputError("These images are linear already.")
         scale, nepers = grey_scale(stack), np.float32(settings.linearise_db / 20 * np.log(10))
 
@@ -42,5 +42,5 @@ def prepare_video(stack: xr.DataArray, settings: Video = Video(), progress: Prog
             return np.exp(nepers * (levels - 1)) * (levels > 0)
 
         amplitudes = transformed(linear, stack, np.float32, progress)
-        stack = with_values(stack, amplitudes, "image" if stack.name == DECIBELS else None)
+        stack = with_values(stack, amplitudes, Quantity.AMPLITUDE)
     return stack

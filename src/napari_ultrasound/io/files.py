@@ -5,8 +5,12 @@ from pathlib import Path
 
 import h5py
 import pandas as pd
+from pydantic import ValidationError
 
-from ..data.errors import InputError, damage_explained, naming
+from ..data.errors import InputError, damage_explained, explain, naming
+from ..data.geometry.channels import is_channel_data
+from ..data.metadata import metadata_of, with_metadata
+from ..data.stack import grid_of
 from ..data.stage import Data
 from .channels import must, picmus, pybf, uff, zea
 from .channels.verasonics import workspace as verasonics
@@ -22,6 +26,10 @@ MAT_LAYOUTS = (must.read, pala.read, verasonics.read, contrast_mat.read)
 HDF5_LAYOUTS = (uff.read, picmus.read, zea.read, pybf.read)
 
 
+class _RefusedLayout(InputError):
+    """The file is in a layout that we know, but it cannot be opened."""
+
+
 def _read_mat(path: Path) -> Mapping[str, Data]:
     with mat.opened(path) as variables:
         recognised = (found for layout in MAT_LAYOUTS if (found := layout(variables, path)))
@@ -30,8 +38,11 @@ def _read_mat(path: Path) -> Mapping[str, Data]:
 
 def _read_hdf5(path: Path) -> Mapping[str, Data]:
     with h5py.File(path) as file:
-        recognised = (found for layout in HDF5_LAYOUTS if (found := layout(file)))
-        return next(recognised, None) or bare_arrays.stacks(hdf5.datasets(file), time_last=False)
+        try:
+            recognised = next((found for layout in HDF5_LAYOUTS if (found := layout(file))), None)
+        except (InputError, ValidationError) as error:
+            raise _RefusedLayout(explain(error)) from error
+        return recognised or bare_arrays.stacks(hdf5.datasets(file), time_last=False)
 
 
 def _read_folder(path: Path) -> Mapping[str, Data]:
@@ -71,13 +82,14 @@ def read_all(path: str | Path) -> dict[str, Data]:
             raise InputError("The file is empty.")
         with damage_explained():
             found = reader(path)
-    for data in found.values():
-        is_result = "history" in data.attrs and data.attrs.get("inputs")
-        inputs = public_inputs(data.attrs["inputs"]) if is_result else [public_name(path.resolve())]
-        data.attrs |= {"inputs": inputs, "source_paths": [str(path.resolve())]}
-    for name in list(found)[1:]:
-        found[name].attrs["source_array"] = name
-    return dict(found)
+    return {name: _read_from(path, data, name if index else None) for index, (name, data) in enumerate(found.items())}
+
+
+def _read_from(path: Path, data: Data, array: str | None) -> Data:
+    metadata = metadata_of(data)
+    inherits = metadata.is_result and metadata.inputs
+    inputs = public_inputs(metadata.inputs) if inherits else [public_name(path.resolve())]
+    return with_metadata(data, inputs=inputs, source_paths=[str(path.resolve())], source_array=array)
 
 
 def claims(path: Path) -> bool:
@@ -90,13 +102,13 @@ def claims(path: Path) -> bool:
     try:
         found = read_all(path)
     except InputError as error:
-        # A sequence that we know and refuse should get our message, not a picture of its samples.
-        return "can be beamformed" in str(error)
+        # A layout that we know and refuse should get our message, not a picture of its samples.
+        return isinstance(error.__cause__, _RefusedLayout)
     first = next(iter(found.values()))
     if isinstance(first, pd.DataFrame):
         return True
-    calibrated = "z" not in first.dims or first["z"].attrs["units"] == "mm"
-    return calibrated or first.ndim > 2 or first.dtype.kind == "c" or "history" in first.attrs
+    calibrated = is_channel_data(first) or grid_of(first).unit == "mm"
+    return calibrated or first.ndim > 2 or first.dtype.kind == "c" or metadata_of(first).is_result
 
 
 def read(path: str | Path, array: str | None = None) -> Data:
@@ -110,8 +122,7 @@ def read(path: str | Path, array: str | None = None) -> Data:
     found = read_all(path)
     first = next(iter(found.values()))
     if array in found:
-        found[array].attrs["source_array"] = array
-        return found[array]
-    if array or (len(found) > 1 and first.attrs.get("one_of_several")):
+        return with_metadata(found[array], source_array=array)
+    if array or (len(found) > 1 and metadata_of(first).one_of_several):
         raise InputError(f"{path}: Name the array to read (--array): {', '.join(found)}.")
     return first

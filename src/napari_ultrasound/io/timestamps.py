@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.stack import GAP
+from ..data.frame_times import GAP
 
 
 def timing(times_s: Any, tick_s: float | None = None) -> dict[str, Any]:

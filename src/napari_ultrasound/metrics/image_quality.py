@@ -9,14 +9,16 @@ from pydantic import Field
 
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
-from ..data.geometry.imaged_region import REGION, region_box
+from ..data.geometry.imaged_region import region_box, sector_mask
+from ..data.metadata import metadata_of
 from ..data.piecewise import in_threads, load, split
+from ..data.quantity import Quantity
 from ..data.report import Report
-from ..data.stack import grid_of, with_values
+from ..data.stack import grid_of, quantity_of, with_values
 from ..data.stage import Numbers, Progress, Settings, kind_of, silent, stage
 from ..data.tables.outline import fill_polygon
+from ..imaging.beamformed_rf import rf_as_iq
 from ..imaging.grey import as_shown, grey_scale
-from ..imaging.quantities import DECIBELS, POWER, rf_as_iq
 from .profile import crossings_around_peak, sample_line
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ class Profile(Compressed):
     width: float = Field(0, ge=0, title="Width", description="Of the band that is averaged, in mm or pixels.")
 
 
-@stage("quality", "Image quality", "images")
+@stage("quality", "Image quality", "images", quantities=frozenset(Quantity) - {Quantity.MASK})
 def image_quality(
     image: xr.DataArray,
     settings: Comparison = Comparison(),
@@ -68,7 +70,7 @@ def image_quality(
     if ours.unit == theirs.unit and not np.allclose(ours.step, theirs.step, rtol=1e-3):
         raise InputError("The image and the reference differ in pixel size.")
     # The captions around a scanner's image are the same in both, and would flatter every score.
-    box = region_box(reference if REGION in reference.attrs else image)
+    box = region_box(reference if metadata_of(reference).imaged_region else image)
     image, reference = image[..., *box], reference[..., *box]
     if min(image.shape[-2:]) < 11:
         raise InputError("SSIM needs images of at least 11 × 11 pixels.")
@@ -76,16 +78,21 @@ def image_quality(
     scale = grey_scale(reference)
     # Images of one type share a scale; only different types are brought to a common one.
     own = scale if image.dtype == reference.dtype else grey_scale(image)
+    # Outside a sector both images are black, which would flatter the scores too.
+    inside = sector_mask(reference if metadata_of(reference).sector else image, grid_of(reference))
+    if not inside[RIM:-RIM, RIM:-RIM].any():
+        raise InputError("These images lie outside the sector that was imaged.")
+    counted, counted_for_ssim = (True, True) if inside.all() else (inside, inside[RIM:-RIM, RIM:-RIM])
     local, rows = np.empty(image.shape, np.float32), []
     for done, index in enumerate(np.ndindex(image.shape[:-2])):
         progress(done / np.prod(image.shape[:-2]))
         a, b = own.to_unit(load(image.data[index])), scale.to_unit(load(reference.data[index]))
-        local[index], error = _local_ssim(a, b), np.square(a - b).mean(dtype=float)
-        row = {"ssim": local[index][RIM:-RIM, RIM:-RIM].mean(dtype=float)}
+        local[index], error = _local_ssim(a, b), np.square(a - b).mean(dtype=float, where=counted)
+        row = {"ssim": local[index][RIM:-RIM, RIM:-RIM].mean(dtype=float, where=counted_for_ssim)}
         row |= {"mse": error * (scale.white - scale.black) ** 2, "psnr_db": -10 * np.log10(error) if error else np.inf}
         rows.append(row)
     table = pd.DataFrame(rows).assign(**_marks(image))
-    overlay = with_values(image.reset_coords(drop=True), local, "ssim")
+    overlay = with_values(image.reset_coords(drop=True), local, Quantity.SSIM)
     return Report(
         "Image quality",
         pd.DataFrame(rows).mean().to_dict() | _marks(image),
@@ -94,12 +101,13 @@ def image_quality(
     )
 
 
-@stage("contrast", "Contrast and gCNR", "images")
+@stage("contrast", "Contrast and gCNR", "images", axes=())
 def contrast(image: xr.DataArray, settings: Contrast = Contrast(), progress: Progress = silent) -> Report:
     """The contrast and the generalized contrast-to-noise ratio between two regions."""
     (values, in_db), grid = _levels(image, settings), grid_of(image)
     regions = (vertices(getattr(settings, name), "polygon", name) for name in ("target", "background"))
-    target, background = (values[fill_polygon(grid.shape, grid.to_pixels(corners))] for corners in regions)
+    inside = sector_mask(image, grid)
+    target, background = (values[inside & fill_polygon(grid.shape, grid.to_pixels(corners))] for corners in regions)
     if min(len(target), len(background)) < 16:
         raise InputError("Each region must cover at least 16 pixels of the image.")
     # Bins of equal counts make gCNR the same under any grey curve, and few enough that chance does not separate.
@@ -117,7 +125,7 @@ def contrast(image: xr.DataArray, settings: Contrast = Contrast(), progress: Pro
     return Report("Contrast", result | _marks(image))
 
 
-@stage("profile", "Line profile", "images")
+@stage("profile", "Line profile", "images", axes=())
 def line_profile(image: xr.DataArray, settings: Profile = Profile(), progress: Progress = silent) -> Report:
     """The values along a line, and the full width at half maximum of their peak.
 
@@ -159,18 +167,17 @@ def _local_ssim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _levels(image: xr.DataArray, settings: Compressed) -> tuple[np.ndarray, bool]:
     """One image's values, and whether they are in dB."""
-    if image.squeeze().ndim != 2:
-        raise InputError("This measures one image, not a stack.")
+    quantity = quantity_of(image)
     values = np.asarray(rf_as_iq(image).squeeze())
-    values = values if values.dtype.kind in "iu" and image.name != DECIBELS else np.nan_to_num(values * 1.0)
+    values = values if values.dtype.kind in "iu" and quantity is not Quantity.DECIBELS else np.nan_to_num(values * 1.0)
     if values.dtype.kind == "c":
         return 20 * np.log10(np.maximum(abs(values), 1e-30), dtype=float), True
-    if image.name == POWER:
+    if quantity is Quantity.POWER:
         return 10 * np.log10(np.maximum(values, 1e-30), dtype=float), True
-    if settings.grey_range_db and image.name != DECIBELS:
+    if settings.grey_range_db and quantity is not Quantity.DECIBELS:
         return grey_scale(image).to_unit(values).astype(float) * settings.grey_range_db, True
-    return values, image.name == DECIBELS
+    return values, quantity is Quantity.DECIBELS
 
 
 def _marks(image: xr.DataArray) -> dict[str, Any]:
-    return {"restored": True} if image.attrs.get("restored") else {}
+    return {"restored": True} if metadata_of(image).restored else {}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from ..data.metadata import with_metadata
 from ..data.report import Report
 from ..data.stage import Numbers, Settings, history_step
 
@@ -44,5 +45,5 @@ def power(settings: Power) -> Report:
         axes.set(xlabel="Pairs" if groups == 1 else "Size of each group", ylabel="Power", ylim=(0, 1.02))
         axes.legend(title="Difference")
 
-    attrs = {"history": [history_step("power", settings)]}
-    return Report("Power", table.set_index("n").loc[settings.n].to_dict(), table, draw, attrs=attrs)
+    report = Report("Power", table.set_index("n").loc[settings.n].to_dict(), table, draw)
+    return with_metadata(report, history=[history_step("power", settings)])

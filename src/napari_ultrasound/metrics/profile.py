@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..data.errors import InputError
-from ..data.stack import Grid
+from ..data.geometry.grid import Grid
 
 
 def sample_line(image: np.ndarray, grid: Grid, line: np.ndarray, width: float = 0) -> tuple[np.ndarray, np.ndarray]:

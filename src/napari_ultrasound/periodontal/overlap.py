@@ -8,8 +8,10 @@ import xarray as xr
 from pydantic import Field
 
 from ..data.errors import InputError
+from ..data.geometry.grid import Grid
+from ..data.metadata import metadata_of
 from ..data.report import Report
-from ..data.stack import Grid, grid_of
+from ..data.stack import grid_of
 from ..data.stage import Data, Progress, Settings, silent, stage
 from ..data.tables.outline import EVERY_FRAME
 from ..io.images.masks import labels_in
@@ -45,7 +47,7 @@ def overlap(first: Data, settings: Overlap = Overlap(), progress: Progress = sil
     values = _ratios(*areas) | areas.to_dict()
     values |= {f"hausdorff_{unit}": table[f"hausdorff_{unit}"].astype(float).max()}
     values |= {f"mean_distance_{unit}": table[f"mean_distance_{unit}"].astype(float).mean()}
-    if restored := any(data.attrs.get("restored") for data in (first, second)):
+    if restored := any(metadata_of(data).restored for data in (first, second)):
         values["restored"] = table["restored"] = restored
     report = Report("IoU", values, table)
     if shown and len(frames) == 1 and not (shown[0].is_empty and shown[1].is_empty):

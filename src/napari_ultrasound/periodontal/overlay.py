@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..data.stack import Grid
+from ..data.geometry.grid import Grid
+from ..data.quantity import Quantity
+from ..data.stack import with_quantity
 
 #: The values of the overlay: in the first only, in the second only, and in both.
 COLOURS = {1: "#ff5fd7", 2: "#29b6f6", 3: "#8bd346"}
@@ -35,9 +37,9 @@ def overlay(a: Any, b: Any, grid: Grid | None, unit: str) -> xr.DataArray:
             rows, columns = slice(low[0], high[0]), slice(low[1], high[1])
             shapely.prepare(region)
             values[rows, columns] += np.uint8(value) * shapely.contains_xy(
-                region, grid.axis(0)[rows, None], grid.axis(1)[columns]
+                region, grid.axis("z")[rows, None], grid.axis("x")[columns]
             )
-    return xr.DataArray(values, grid.coords(), ("z", "x"), "overlap")
+    return with_quantity(xr.DataArray(values, grid.coords(), grid.axes), Quantity.OVERLAP)
 
 
 def draw_overlay(

@@ -8,7 +8,8 @@ import shapely
 import xarray as xr
 
 from ..data.errors import InputError
-from ..data.stack import Grid, grid_of
+from ..data.geometry.grid import Grid
+from ..data.stack import grid_of
 from ..data.stage import Data, kind_of
 from ..data.tables.outline import EVERY_FRAME, pixel_region, shapes_of
 from ..data.tables.table import unit_of

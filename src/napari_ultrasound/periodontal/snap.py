@@ -5,8 +5,9 @@ import xarray as xr
 from scipy import ndimage
 
 from ..data.drawn import drawn, vertices
-from ..data.errors import InputError
+from ..data.metadata import with_metadata
 from ..data.piecewise import load
+from ..data.quantity import PICTURES, Quantity
 from ..data.stack import grid_of, with_values
 from ..data.stage import Numbers, Progress, Settings, silent, stage
 from ..data.tables.outline import fill_polygon
@@ -25,16 +26,15 @@ class Snapping(Settings):
     )
 
 
-@stage("snap", "Snap outline", "images")
+@stage("snap", "Snap outline", "images", quantities=PICTURES, axes=())
 def snap_outline(image: xr.DataArray, settings: Snapping = Snapping(), progress: Progress = silent) -> xr.DataArray:
     """A mask whose outline runs through a few points and follows the edges between them."""
-    if image.ndim != 2:
-        raise InputError("This needs one image, not a stack.")
+    image = image.squeeze()
     image, grid = as_shown(image), grid_of(image)
     clicks = grid.to_pixels(vertices(settings.clicks, "polygon", "clicks"))
     outline = snapped(grey_scale(image).to_unit(load(image.data)), clicks)
     mask = fill_polygon(grid.shape, outline).astype(np.uint8) * 255
-    return with_values(image.reset_coords(drop=True), mask, "mask").assign_attrs(outline="drawn")
+    return with_metadata(with_values(image.reset_coords(drop=True), mask, Quantity.MASK), outline="drawn")
 
 
 def snapped(image: np.ndarray, clicks: np.ndarray) -> np.ndarray:

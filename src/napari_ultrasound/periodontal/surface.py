@@ -8,7 +8,7 @@ import shapely
 from scipy import ndimage
 
 from ..data.errors import InputError
-from ..data.stack import Grid
+from ..data.geometry.grid import Grid
 
 STEP = 0.005
 #: Pixel steps would lengthen the surface and tilt its normal, so both are smoothed: Gaussian σ.

@@ -9,7 +9,9 @@ from pydantic import Field
 
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
+from ..data.metadata import metadata_of
 from ..data.report import Report
+from ..data.stack import grid_of
 from ..data.stage import Data, Numbers, Progress, Settings, silent, stage
 from ..data.tables.outline import Shape, outline_table
 
@@ -96,7 +98,7 @@ def thickness(outline: Data, settings: Thickness = Thickness(), progress: Progre
 @stage("distances", "Calliper and landmarks", "images")
 def distances(image: Any, settings: Distances = Distances(), progress: Progress = silent) -> Report:
     """The length of a line, and the straight distances between the landmarks that are given."""
-    unit = image["z"].attrs.get("units", "px")
+    unit = grid_of(image).unit
     marks = {name: vertices(getattr(settings, name), "point", name)[0] for name in LANDMARKS if getattr(settings, name)}
     values = {f"{a}_to_{b}_{unit}": _length(np.array([marks[a], marks[b]])) for a, b in combinations(marks, 2)}
     if settings.line:
@@ -122,4 +124,4 @@ def _length(line: np.ndarray) -> float:
 
 
 def _provenance(data: Data) -> dict[str, Any]:
-    return {mark: data.attrs[mark] for mark in ("restored", "outline") if data.attrs.get(mark)}
+    return metadata_of(data).model_dump(include={"restored", "outline"}, exclude_defaults=True)

@@ -8,12 +8,13 @@ from pydantic import Field
 
 from ..data.errors import InputError
 from ..data.geometry.imaged_region import imaged_part
+from ..data.metadata import metadata_of
 from ..data.report import Report
-from ..data.stack import grid_of
+from ..data.stack import grid_of, quantity_of
 from ..data.stage import Progress, Settings, silent, stage
+from ..imaging.beamformed_rf import rf_as_iq
 from ..imaging.bmode import bmode
-from ..imaging.quantities import rf_as_iq
-from .colour_scales import look_of
+from .colour_scales import colour_scale_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,16 +26,14 @@ class FigureStyle(Settings):
     )
 
 
-@stage("figure", "Figure", "images")
+@stage("figure", "Figure", "images", axes=())
 def figure(image: xr.DataArray, settings: FigureStyle = FigureStyle(), progress: Progress = silent) -> Report:
     """Draw a map or an image for publication, with a scale bar and a labelled colour key."""
-    if image.squeeze().ndim != 2:
-        raise InputError("A figure shows one image. Make a map or a projection first.")
     image = rf_as_iq(imaged_part(image.squeeze()))
     image = bmode(image) if image.dtype.kind == "c" else image
     grid, values = grid_of(image), np.asarray(image, float)
-    look = look_of(str(image.name), values)
-    low, high = look.limits
+    colours = colour_scale_of(quantity_of(image), values, metadata_of(image).speed_unit)
+    low, high = colours.limits
     if settings.colour_max is not None:
         low, high = -settings.colour_max if low == -high else low, settings.colour_max
     if high <= low:
@@ -45,12 +44,14 @@ def figure(image: xr.DataArray, settings: FigureStyle = FigureStyle(), progress:
 
         (top, left), (bottom, right) = grid.to_world(np.array([(0, 0), grid.shape]) - 0.5)
         axes = figure.subplots()
-        shown = axes.imshow(values, look.colormap, PowerNorm(look.gamma, low, high), extent=(left, right, bottom, top))
+        shown = axes.imshow(
+            values, colours.colormap, PowerNorm(colours.gamma, low, high), extent=(left, right, bottom, top)
+        )
         axes.set(facecolor="black", xticks=[], yticks=[])
-        figure.colorbar(shown, label=look.label)
+        figure.colorbar(shown, label=colours.label)
         add_scale_bar(axes, right - left, grid.unit)
 
-    return Report(look.label, {}, draw=draw)
+    return Report(colours.label, {}, draw=draw)
 
 
 def add_scale_bar(axes: Any, width: float, unit: str) -> None:

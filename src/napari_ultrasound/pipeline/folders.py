@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ..data.errors import naming
+from ..data.metadata import Metadata, described_by
 from ..data.report import Report
 from ..data.stage import Progress, history_step, silent
 from ..io.files import read
@@ -25,14 +26,10 @@ QUALITY = {"ssim": "SSIM", "mse": "MSE", "psnr_db": "PSNR (dB)"}
 
 def overlap_of_folders(first: Path, second: Path, settings: Overlap = Overlap(), progress: Progress = silent) -> Report:
     """IoU and Dice of each pair of masks or ROIs of the same name, and their means."""
-    table, attrs = _each_pair([first, second], progress, lambda a, b: overlap(a, settings, second=b).values)
+    table, sources = _each_pair([first, second], progress, lambda a, b: overlap(a, settings, second=b).values)
     values = {"pairs": len(table), "undefined": int(table["iou"].isna().sum())}
-    return Report(
-        "IoU",
-        table[["iou", "dice"]].astype(float).mean().to_dict() | values,
-        table,
-        attrs=attrs | {"history": [history_step("iou", settings)]},
-    )
+    report = Report("IoU", table[["iou", "dice"]].astype(float).mean().to_dict() | values, table)
+    return described_by(report, sources.changed(history=[history_step("iou", settings)]))
 
 
 def quality_of_folders(
@@ -45,7 +42,7 @@ def quality_of_folders(
         earlier = {} if before is None else image_quality(before, reference=dense).values
         return values | {f"baseline_{name}": earlier[name] for name in QUALITY if name in earlier}
 
-    table, attrs = _each_pair([reference, images, *([baseline] if baseline else [])], progress, measure)
+    table, sources = _each_pair([reference, images, *([baseline] if baseline else [])], progress, measure)
     scores = table.drop(columns=["name", "restored"], errors="ignore").astype(float)
     values = {"images": len(table)} | scores.mean().to_dict()
     for name in QUALITY if baseline and len(table) > 1 else ():
@@ -66,12 +63,11 @@ def quality_of_folders(
             p = values.get(f"{name}_t_test_p")
             axes.set(ylabel=label, title="" if p is None else f"p = {p:.2g}", xmargin=0.3)
 
-    return Report(
-        "Image quality", values, table, draw, attrs=attrs | {"history": [history_step("quality", Comparison())]}
-    )
+    report = Report("Image quality", values, table, draw)
+    return described_by(report, sources.changed(history=[history_step("quality", Comparison())]))
 
 
-def _each_pair(folders: list[Path], progress: Progress, measure: Callable[..., dict]) -> tuple[pd.DataFrame, dict]:
+def _each_pair(folders: list[Path], progress: Progress, measure: Callable[..., dict]) -> tuple[pd.DataFrame, Metadata]:
     folders = list(map(Path, folders))
     groups = paired_files(folders, (*IMAGES, ".roi", ".zip"))
     private = any_private(groups)
@@ -80,10 +76,10 @@ def _each_pair(folders: list[Path], progress: Progress, measure: Callable[..., d
         progress(done / len(groups))
         with naming(files[0]):
             rows.append({"name": pseudonyms_along(name) if private else name} | measure(*map(read, files)))
-    attrs = {
-        "inputs": [pseudonym(folder.resolve().name) if private else folder.name for folder in folders],
-        "source_paths": [str(file.resolve()) for files in groups.values() for file in files],
-        "source_folders": [str(folder.resolve()) for folder in folders],
-        "pseudonyms": {pseudonyms_along(name): name for name in groups if private},
-    }
-    return pd.DataFrame(rows), attrs
+    sources = Metadata(
+        inputs=[pseudonym(folder.resolve().name) if private else folder.name for folder in folders],
+        source_paths=[str(file.resolve()) for files in groups.values() for file in files],
+        source_folders=[str(folder.resolve()) for folder in folders],
+        pseudonyms={pseudonyms_along(name): name for name in groups if private},
+    )
+    return pd.DataFrame(rows), sources

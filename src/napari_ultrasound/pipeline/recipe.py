@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ..data.errors import InputError, naming
+from ..data.metadata import metadata_of
 from ..data.report import Report
-from ..data.stage import Data, Progress, Settings, Stage, history_of, kind_of, last_step, part, silent
+from ..data.stage import Data, Progress, Settings, Stage, history_of, kind_of, part, silent
 from ..io.files import read
 from ..io.results.record import read_recipe
 from ..networks.weights_files import weights_record
@@ -46,7 +47,7 @@ def load_recipe(path: str | Path, *, weights: str | Path | None = None) -> list[
     path = Path(path)
     with naming(path):
         is_recipe = path.suffix.lower() in (".yaml", ".yml")
-        history = read_recipe(path)["history"] if is_recipe else history_of(read(path))
+        history = read_recipe(path).history if is_recipe else history_of(read(path))
         steps = steps_of(history)
         if not steps:
             raise InputError("It records no steps.")
@@ -79,7 +80,7 @@ def replay(steps: list[Step], data: Data, progress: Progress = silent) -> Data |
         usable = [r for r in reversed(results) if not isinstance(r, Report)]
         source = next((r for r in usable if kind_of(r) in stage.takes), data)
         images = [r for r in usable if kind_of(r) == "images"]
-        tissue = next((r for r in images if not last_step(r, "declutter")), images[-1] if images else None)
+        tissue = next((r for r in images if metadata_of(r).clutter_filter is None), images[-1] if images else None)
         if stage.other_inputs and (stage.other_inputs != ["tissue"] or tissue is None):
             raise InputError(f"{stage.title} needs a second input, so it cannot be replayed here.")
         others = dict.fromkeys(stage.other_inputs, tissue)

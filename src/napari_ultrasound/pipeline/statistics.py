@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ..data.errors import InputError, damage_explained, naming
+from ..data.metadata import with_metadata
 from ..data.report import Report
 from ..data.stage import history_step
 from ..io.tables.measurements import Columns, read_measurements
@@ -76,8 +77,7 @@ def agreement(table: str | Path, settings: Columns = Columns()) -> Report:
         sections.append(curves)
     report.sections = sections
     history = [history_step("agreement", settings)]
-    report.attrs = {"inputs": [path.name], "source_paths": [str(path.resolve())], "history": history}
-    return report
+    return with_metadata(report, inputs=[path.name], source_paths=[str(path.resolve())], history=history)
 
 
 def _method(means: pd.DataFrame, name: str) -> str:

@@ -16,76 +16,76 @@ from qtpy.QtWidgets import (
 )
 
 from . import tables, training, widgets
-from .calibration import Calibration
-from .controls.base_widget import Task
-from .gingiva.measuring import IoU, Thickness
-from .gingiva.outline_widget import Gingiva
-from .gingiva.runet import RUNet
-from .gingiva.study import Study
-from .saving import Save
-from .ulm.batch import Batch
-from .ulm.declutter import Declutter
-from .ulm.open_array import OpenArray
+from .calibration import CalibrationWidget
+from .controls.base_widget import BaseWidget
+from .gingiva.measuring import IoUWidget, ThicknessWidget
+from .gingiva.outline_widget import GingivaWidget
+from .gingiva.runet import RUNetWidget
+from .gingiva.study import StudyWidget
+from .saving import SaveWidget
+from .ulm.batch import BatchWidget
+from .ulm.declutter import DeclutterWidget
+from .ulm.open_array import OpenArrayWidget
 
 #: Numbered steps are the main path; the others are there when wanted.
-JOBS: dict[str, dict[str, type[Task]]] = {
+JOBS: dict[str, dict[str, type[BaseWidget]]] = {
     "Map": {
-        "1 Calibration": Calibration,
-        "2 Compounding": widgets.Compounding,
-        "3 Pulses": widgets.ContrastPulses,
-        "4 SVD declutter": Declutter,
-        "5 Localization": widgets.Localization,
-        "6 Density map": widgets.DensityMap,
-        "7 Save": Save,
-        "8 Figure": widgets.Figure,
-        "B-mode": widgets.BMode,
-        "Doppler, MIP": widgets.Projection,
-        "Open array": OpenArray,
-        "Video": widgets.Video,
+        "1 Calibration": CalibrationWidget,
+        "2 Compounding": widgets.CompoundingWidget,
+        "3 Pulses": widgets.ContrastPulsesWidget,
+        "4 SVD declutter": DeclutterWidget,
+        "5 Localization": widgets.LocalizationWidget,
+        "6 Density map": widgets.DensityMapWidget,
+        "7 Save": SaveWidget,
+        "8 Figure": widgets.FigureWidget,
+        "B-mode": widgets.BModeWidget,
+        "Doppler, MIP": widgets.ProjectionWidget,
+        "Open array": OpenArrayWidget,
+        "Video": widgets.VideoWidget,
     },
     "Flow": {
-        "1 Motion": widgets.MotionCorrection,
-        "2 Tracking": widgets.Tracking,
-        "3 Flow maps": widgets.FlowMaps,
-        "4 Resolution": widgets.Resolution,
-        "5 Batch": Batch,
-        "Saturation": widgets.Saturation,
-        "Vessel": widgets.VesselProfile,
-        "Region": widgets.Region,
-        "Figure": widgets.Figure,
-        "Import table": tables.ImportTable,
+        "1 Motion": widgets.MotionCorrectionWidget,
+        "2 Tracking": widgets.TrackingWidget,
+        "3 Flow maps": widgets.FlowMapsWidget,
+        "4 Resolution": widgets.ResolutionWidget,
+        "5 Batch": BatchWidget,
+        "Saturation": widgets.SaturationWidget,
+        "Vessel": widgets.VesselProfileWidget,
+        "Region": widgets.RegionWidget,
+        "Figure": widgets.FigureWidget,
+        "Import table": tables.ImportTableWidget,
     },
     "Gingiva": {
-        "1 Calibration": Calibration,
-        "2 RUNet": RUNet,
-        "3 Outline": Gingiva,
-        "4 IoU": IoU,
-        "5 Thickness": Thickness,
-        "6 Save": Save,
-        "Study": Study,
-        "Calliper": widgets.Calliper,
-        "Statistics": tables.Statistics,
+        "1 Calibration": CalibrationWidget,
+        "2 RUNet": RUNetWidget,
+        "3 Outline": GingivaWidget,
+        "4 IoU": IoUWidget,
+        "5 Thickness": ThicknessWidget,
+        "6 Save": SaveWidget,
+        "Study": StudyWidget,
+        "Calliper": widgets.CalliperWidget,
+        "Statistics": tables.StatisticsWidget,
     },
     "Check, train": {
-        "SSIM, PSNR": widgets.ImageQuality,
-        "Contrast": widgets.Contrast,
-        "Line profile": widgets.LineProfile,
-        "Evaluation": widgets.Evaluation,
-        "Test set": tables.Folders,
-        "Power": tables.PowerAnalysis,
-        "Train SRUSnet": training.TrainSRUSnet,
-        "Train RUNet": training.TrainRUNet,
-        "Train gingiva": training.TrainGingiva,
+        "SSIM, PSNR": widgets.ImageQualityWidget,
+        "Contrast": widgets.ContrastWidget,
+        "Line profile": widgets.LineProfileWidget,
+        "Evaluation": widgets.EvaluationWidget,
+        "Test set": tables.FoldersWidget,
+        "Power": tables.PowerAnalysisWidget,
+        "Train SRUSnet": training.TrainSRUSnetWidget,
+        "Train RUNet": training.TrainRUNetWidget,
+        "Train gingiva": training.TrainGingivaWidget,
     },
 }
 #: Steps that only some recordings need.
-IF_NEEDED = (widgets.Compounding, widgets.ContrastPulses)
+IF_NEEDED = (widgets.CompoundingWidget, widgets.ContrastPulsesWidget)
 
 
 class Steps(QWidget):
     """One job: a button for each step, over the open step's widget."""
 
-    def __init__(self, viewer: Viewer, steps: dict[str, type[Task]]) -> None:
+    def __init__(self, viewer: Viewer, steps: dict[str, type[BaseWidget]]) -> None:
         super().__init__()
         self.viewer, self.kinds = viewer, list(steps.values())
         self.main_steps = sum(title[0].isdigit() for title in steps)
@@ -149,7 +149,7 @@ class Panel(QTabWidget):
     def sizeHint(self) -> QSize:
         return QSize(380, 700)
 
-    def open(self, kind: type[Task]) -> Any:
+    def open(self, kind: type[BaseWidget]) -> Any:
         """Turn to the step with this widget."""
         steps = next(steps for steps in self.jobs.values() if kind in steps.kinds)
         self.setCurrentWidget(steps)

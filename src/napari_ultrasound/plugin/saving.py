@@ -10,15 +10,16 @@ from napari import Viewer
 from napari.layers import Labels, Shapes
 
 from ..data.errors import OutputExists
+from ..data.metadata import metadata_of
 from ..io.results.saving import save
 from .bridge.from_layers import from_layer
 from .bridge.layers import kind_of_layer
-from .controls.base_widget import Task, Work
+from .controls.base_widget import BaseWidget, Work
 from .controls.picker import LayerPicker
 from .controls.small_widgets import chosen_path, rows
 
 
-class Save(Task):
+class SaveWidget(BaseWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         summary = (
             "Save a layer with its calibration and recipe: images as .ome.tif, .tif or .zarr, tables as .csv, and "
@@ -43,6 +44,6 @@ class Save(Task):
         overwrite = self.overwrite
         # Nothing tells whether an outline, or a layer that came from no file, is the one that the file was saved from.
         is_drawn = isinstance(self.input.layer, Labels | Shapes)
-        if path.exists() and not overwrite and (is_drawn or not data.attrs.get("source_paths")):
+        if path.exists() and not overwrite and (is_drawn or not metadata_of(data).source_paths):
             raise OutputExists(path, "it may hold other work than this layer's")
         return lambda progress: save(data, path, overwrite=overwrite), lambda _: self.say(f"Saved {path}.")

@@ -16,13 +16,13 @@ from ..pipeline.describe import summarize
 from ..pipeline.folders import overlap_of_folders, quality_of_folders
 from ..pipeline.statistics import agreement
 from .bridge.display import bring_forward, show
-from .controls.base_widget import Task, Work
+from .controls.base_widget import BaseWidget, Work
 from .controls.form import Form
 from .controls.plot import ReportView
 from .controls.small_widgets import chosen_path, folder_edit, optional_path, rows
 
 
-class FileTask(Task):
+class FileWidget(BaseWidget):
     def __init__(self, viewer: Viewer, summary: str, settings: type[Settings], *paths: widgets.FileEdit) -> None:
         super().__init__(viewer, summary)
         self.paths, self.form, self.view = paths, Form(settings), ReportView(self)
@@ -33,7 +33,7 @@ class FileTask(Task):
         super().run()
 
 
-class Statistics(FileTask):
+class StatisticsWidget(FileWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         table = widgets.FileEdit(
             label="Table",
@@ -47,7 +47,7 @@ class Statistics(FileTask):
         return lambda progress: agreement(table, settings), self.view.present
 
 
-class PowerAnalysis(FileTask):
+class PowerAnalysisWidget(FileWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, "The power of a t-test, and its curves.", Power)
 
@@ -56,7 +56,7 @@ class PowerAnalysis(FileTask):
         return lambda progress: power(settings), self.view.present
 
 
-class Folders(FileTask):
+class FoldersWidget(FileWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         hints = {
             "Folder": "Images or masks.",
@@ -75,7 +75,7 @@ class Folders(FileTask):
         return partial(quality_of_folders, folder, reference, optional_path(self.paths[2])), self.view.present
 
 
-class ImportTable(FileTask):
+class ImportTableWidget(FileWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         table = widgets.FileEdit(label="Table", tooltip="CSV or Excel.")
         super().__init__(

@@ -8,13 +8,14 @@ from magicgui.types import FileDialogMode
 from matplotlib.figure import Figure
 from napari import Viewer
 
+from ..data.metadata import metadata_of
 from ..data.report import Report
 from ..data.stage import Progress
 from ..io.results.pseudonyms import key_lines
 from ..training.settings import ImageTraining, Point, RUNetTraining, Schedule, SRUSnetTraining
 from .bridge.from_layers import from_layer
 from .bridge.layers import kind_of_layer
-from .controls.base_widget import Task, Work
+from .controls.base_widget import BaseWidget, Work
 from .controls.form import Form
 from .controls.picker import LayerPicker
 from .controls.plot import Plot
@@ -22,7 +23,7 @@ from .controls.preferred_inputs import prefers
 from .controls.small_widgets import chosen_path, folder_edit, optional_path, rows
 
 
-class Training(Task):
+class TrainingWidget(BaseWidget):
     def __init__(self, viewer: Viewer, summary: str, settings: type[Schedule], *inputs: widgets.Widget) -> None:
         super().__init__(viewer, f"{summary} After Cancel, Train resumes.", "Train")
         self.output = widgets.FileEdit(
@@ -56,7 +57,7 @@ class Training(Task):
 
         def finish(report: Report) -> None:
             saved = f"Saved {output.name}. Choose it under Weights to use it."
-            self.say("\n".join([saved, *report.lines(), *key_lines(report.attrs["pseudonyms"])]))
+            self.say("\n".join([saved, *report.lines(), *key_lines(metadata_of(report).pseudonyms)]))
 
         return work, finish
 
@@ -74,7 +75,7 @@ class Training(Task):
         axes.legend()
 
 
-class TrainSRUSnet(Training):
+class TrainSRUSnetWidget(TrainingWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         self.input = LayerPicker(
             napari_viewer, "Recording", lambda layer: kind_of_layer(layer) == "images", prefers("declutter")
@@ -97,7 +98,7 @@ class TrainSRUSnet(Training):
         return train
 
 
-class TrainOnFolders(Training):
+class TrainOnFoldersWidget(TrainingWidget):
     function: str
 
     def __init__(self, viewer: Viewer, summary: str, settings: type[Schedule], labels: tuple[str, str]) -> None:
@@ -116,7 +117,7 @@ class TrainOnFolders(Training):
         return train
 
 
-class TrainRUNet(TrainOnFolders):
+class TrainRUNetWidget(TrainOnFoldersWidget):
     function = "train_runet"
 
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -124,7 +125,7 @@ class TrainRUNet(TrainOnFolders):
         super().__init__(napari_viewer, summary, RUNetTraining, ("Inputs", "Dense"))
 
 
-class TrainGingiva(TrainOnFolders):
+class TrainGingivaWidget(TrainOnFoldersWidget):
     function = "train_gingiva"
 
     def __init__(self, napari_viewer: Viewer) -> None:

@@ -5,23 +5,23 @@ from napari import Viewer
 from .controls.stage_widget import StageWidget
 
 
-class Compounding(StageWidget):
+class CompoundingWidget(StageWidget):
     stage_name = "compound"
 
 
-class BMode(StageWidget):
+class BModeWidget(StageWidget):
     stage_name = "bmode"
 
 
-class ContrastPulses(StageWidget):
+class ContrastPulsesWidget(StageWidget):
     stage_name = "pulses"
 
 
-class Projection(StageWidget):
+class ProjectionWidget(StageWidget):
     stage_name = "project"
 
 
-class Localization(StageWidget):
+class LocalizationWidget(StageWidget):
     stage_name = "localize"
 
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -30,39 +30,39 @@ class Localization(StageWidget):
         self.form.show_only_for("method", ["gaussian", "radial", "correlation"], "threshold_db")
 
 
-class MotionCorrection(StageWidget):
+class MotionCorrectionWidget(StageWidget):
     stage_name = "motion"
 
 
-class DensityMap(StageWidget):
+class DensityMapWidget(StageWidget):
     stage_name = "map"
 
 
-class Tracking(StageWidget):
+class TrackingWidget(StageWidget):
     stage_name = "track"
 
 
-class FlowMaps(StageWidget):
+class FlowMapsWidget(StageWidget):
     stage_name = "flow"
 
 
-class Resolution(StageWidget):
+class ResolutionWidget(StageWidget):
     stage_name = "resolution"
 
 
-class Saturation(StageWidget):
+class SaturationWidget(StageWidget):
     stage_name = "saturation"
 
 
-class VesselProfile(StageWidget):
+class VesselProfileWidget(StageWidget):
     stage_name = "vessel"
 
 
-class Region(StageWidget):
+class RegionWidget(StageWidget):
     stage_name = "region"
 
 
-class Figure(StageWidget):
+class FigureWidget(StageWidget):
     stage_name = "figure"
 
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -70,31 +70,31 @@ class Figure(StageWidget):
         self.run_button.text = "Draw"
 
 
-class Evaluation(StageWidget):
+class EvaluationWidget(StageWidget):
     stage_name = "evaluate"
 
 
-class ImageQuality(StageWidget):
+class ImageQualityWidget(StageWidget):
     stage_name = "quality"
 
 
-class Contrast(StageWidget):
+class ContrastWidget(StageWidget):
     stage_name = "contrast"
 
 
-class LineProfile(StageWidget):
+class LineProfileWidget(StageWidget):
     stage_name = "profile"
 
 
-class Calliper(StageWidget):
+class CalliperWidget(StageWidget):
     stage_name = "distances"
 
 
-class SRUSnet(StageWidget):
+class SRUSnetWidget(StageWidget):
     stage_name = "localize"
     fixed = {"method": "srusnet"}  # noqa: RUF012
     hidden_settings = ("threshold_db",)
 
 
-class Video(StageWidget):
+class VideoWidget(StageWidget):
     stage_name = "video"

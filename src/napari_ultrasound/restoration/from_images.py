@@ -8,9 +8,12 @@ from pydantic import Field
 from scipy import ndimage
 
 from ..data.errors import InputError
+from ..data.geometry.imaged_region import sector_mask
+from ..data.metadata import metadata_of, with_metadata
 from ..data.piecewise import allocate
-from ..data.stack import with_values
-from ..data.stage import Device, Progress, Settings, device_field, last_step, silent, stage
+from ..data.quantity import PICTURES, Quantity
+from ..data.stack import grid_of, with_values
+from ..data.stage import Device, Progress, Settings, device_field, silent, stage
 from ..imaging.grey import as_shown, grey_scale
 from ..networks.weights_files import shipped, weights_record
 from .inference import network_for, outputs
@@ -31,16 +34,16 @@ class Restoration(Settings):
     device: Device = device_field()
 
 
-@stage("restore", "RUNet", "images")
+@stage("restore", "RUNet", "images", quantities=PICTURES)
 def restore(stack: xr.DataArray, settings: Restoration = Restoration(), progress: Progress = silent) -> xr.DataArray:
     """Estimate the 128-channel B-mode image from a 64- or 16-channel one.
 
     The result has the input's type and calibration, and is marked as restored. Its coordinate
     ``uncertainty`` is the expected absolute error of each pixel, in the image's own values.
     """
-    if stack.attrs.get("restored"):
+    if metadata_of(stack).restored:
         raise InputError("This image is already restored.")
-    recorded = (last_step(stack, "compound") or {}).get("settings", {}).get("channels")
+    recorded = metadata_of(stack).receive_channels
     if recorded and settings.channels and recorded != settings.channels:
         raise InputError(f"This image was beamformed with {recorded} channels, not {settings.channels}.")
     channels = settings.channels or recorded
@@ -60,8 +63,14 @@ def restore(stack: xr.DataArray, settings: Restoration = Restoration(), progress
             scale.from_unit(_below_white(image)),
             ndimage.gaussian_filter(error, 1).clip(0, 1) * (scale.white - scale.black),
         )
+    if metadata_of(stack).sector:
+        outside = ~sector_mask(stack, grid_of(stack))
+        restored[..., outside] = np.asarray(stack)[..., outside]
+        uncertainty[..., outside] = 0
     result = with_values(stack, restored).assign_coords(uncertainty=(stack.dims, uncertainty))
-    return result.assign_attrs(restored=True, found={"channels": network.config["channels"]} | weights_record(weights))
+    return with_metadata(
+        result, restored=True, found={"channels": network.config["channels"]} | weights_record(weights)
+    )
 
 
 def _below_white(image: np.ndarray) -> np.ndarray:
@@ -71,4 +80,4 @@ def _below_white(image: np.ndarray) -> np.ndarray:
 
 def uncertainty_of(restored: xr.DataArray) -> xr.DataArray:
     """The expected error as an image of its own."""
-    return with_values(restored.drop_vars("uncertainty"), restored["uncertainty"].data, "uncertainty")
+    return with_values(restored.drop_vars("uncertainty"), restored["uncertainty"].data, Quantity.UNCERTAINTY)

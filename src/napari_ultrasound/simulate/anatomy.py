@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.stack import Grid
+from ..data.geometry.grid import Grid
 from .scatterers import Generator, Scatterers, add_wires, decibel, ripple
 
 #: Points along each surface, in the tooth's own frame.
@@ -41,7 +41,7 @@ class Tooth:
         )
 
     def mask(self, grid: Grid) -> np.ndarray:
-        return self.in_gingiva(grid.axis(0)[:, None], grid.axis(1)[None])
+        return self.in_gingiva(grid.axis("z")[:, None], grid.axis("x")[None])
 
 
 def random_tooth(rng: Generator, grid: Grid, usual: bool = False) -> Tooth:

@@ -13,7 +13,8 @@ import torch
 import xarray as xr
 from scipy.fft import next_fast_len
 
-from ..data.acquisition import Acquisition
+from ..data.geometry.acquisition import Acquisition
+from ..data.metadata import with_metadata
 from ..data.stack import make_stack
 from .probe import Probe
 
@@ -75,7 +76,7 @@ class Scan:
             angles_deg=self.angles_deg,
         )
         stack = make_stack(rf, [*slow, "element", "sample"], frame_rate_hz=frame_rate_hz, acquisition=acquisition)
-        return stack.assign_attrs(simulated=True)
+        return with_metadata(stack, simulated=True)
 
 
 def spectra(

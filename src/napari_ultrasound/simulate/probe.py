@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..beamforming.compound import element_positions
-
 
 @dataclass(frozen=True)
 class Probe:
@@ -27,7 +25,7 @@ class Probe:
 
     @property
     def x_mm(self) -> np.ndarray:
-        return element_positions(self.elements, self.pitch_mm)
+        return (np.arange(self.elements) - (self.elements - 1) / 2) * self.pitch_mm
 
     def response(self, frequencies_mhz: np.ndarray) -> np.ndarray:
         """The spectrum of an echo: the driving pulse through the transducer, there and back."""

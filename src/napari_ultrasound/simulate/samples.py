@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..beamforming.compound import Compounding, compound
+from ..beamforming.compound import compound
+from ..beamforming.settings import Compounding
+from ..data.metadata import with_metadata
 from .probe import L11_4V
 from .vessels import Vessel, reverse, vessel_tree
 
@@ -43,7 +45,7 @@ def bubbles(frames: int = 600) -> xr.DataArray:
     """Microbubbles in vessels (beamformed IQ)"""
     channels = bubble_channels(frames, 20, four_pulses=False, angles=(-4.0, 0.0, 4.0))[0]
     images = compound(channels, Compounding(top_mm=8, bottom_mm=18, left_mm=-6, right_mm=6))
-    return images.assign_attrs(history=[])
+    return with_metadata(images, history=[])
 
 
 def four_pulses(frames: int = 100) -> xr.DataArray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..data.stack import Grid
+from ..data.geometry.grid import Grid
 
 Generator = np.random.Generator
 Echogenicity = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -6,9 +6,14 @@ import numpy as np
 import torch
 import xarray as xr
 
-from ..beamforming.compound import Compounding, compound, receiving_elements
+from ..beamforming.beamformer import receiving_elements
+from ..beamforming.compound import compound
+from ..beamforming.settings import Compounding
+from ..data.geometry.channels import acquisition_of, with_acquisition
+from ..data.geometry.grid import Grid
+from ..data.metadata import Metadata, described_by
 from ..data.piecewise import split
-from ..data.stack import Grid
+from ..data.stack import with_quantity
 from ..data.stage import history_step
 from ..imaging.bmode import bmode
 from ..imaging.grey import grey_scale
@@ -147,7 +152,7 @@ def image_all(
         parts = np.zeros((len(rf), len(filled) + 1, *noise.shape[1:]), np.float32)
         parts[:, :-1, :, lead : lead + scan.samples], parts[:, -1] = rf, noise
         data = scan.channel_data(parts, ["angle", "time"])
-        data.attrs["acquisition"]["start_us"] -= lead / scan.sampling_mhz
+        data = with_acquisition(data, acquisition_of(data).changed(start_us=scan.start_us - lead / scan.sampling_mhz))
         settings = Compounding(
             channels=count, f_number=setup.f_number, window="hann" if setup.hann else "box", **region
         )
@@ -161,12 +166,13 @@ def as_bmode(parts: xr.DataArray, noise_db: float = -68) -> dict[int, xr.DataArr
     mixed = echoes + noise * float((abs(echoes[0]).max() or 1) * 10 ** (noise_db / 20) / noise[0].std())
     images = {}
     for channels in parts["channels"].values.tolist():
-        image = bmode(mixed.sel(channels=channels, drop=True).drop_attrs(deep=False))
-        history = [history_step("compound", Compounding(channels=channels))]
-        attrs = {"acquisition": parts.attrs["acquisition"], "history": history, "simulated": True}
-        images[channels] = (
-            image.copy(data=np.round(255 * grey_scale(image).to_unit(image.values)).astype(np.uint8))
-            .rename("image")
-            .assign_attrs(attrs)
+        image = bmode(mixed.sel(channels=channels, drop=True))
+        levels = np.round(255 * grey_scale(image).to_unit(image.values)).astype(np.uint8)
+        metadata = Metadata(
+            acquisition=acquisition_of(parts),
+            history=[history_step("compound", Compounding(channels=channels))],
+            receive_channels=channels,
+            simulated=True,
         )
+        images[channels] = with_quantity(described_by(image.copy(data=levels), metadata), None)
     return images

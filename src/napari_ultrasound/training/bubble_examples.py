@@ -6,7 +6,7 @@ from ..simulate.gaussian_scenes import gaussian_scene
 from ..simulate.scenes import Scene, iq_scene, log_uniform
 from ..ulm.clutter.filters import Declutter, filter_block
 from ..ulm.localization.network_input import network_input
-from ..ulm.localization.noise_and_psf import survey
+from ..ulm.localization.noise_and_psf import measure_noise_and_psf
 
 SIZE, FRAMES, MOST_BUBBLES = 64, 48, 96
 #: Bubbles fainter than this many times the noise cannot be seen, and are not asked for.
@@ -62,7 +62,7 @@ def _filtered(rng: np.random.Generator, scene: Scene, for_paper: bool) -> np.nda
 def example(scene: Scene, filtered: np.ndarray, faintest: float, linear: bool = True) -> Example:
     """`frames` (time, 2, z, x), `fwhm` (2) and `truth` (time, bubble, 2), padded with NaN."""
     frames, points, heights = filtered[:FRAMES], scene.points[:FRAMES], scene.heights[:FRAMES]
-    measured = survey(frames)
+    measured = measure_noise_and_psf(frames)
     prepare = network_input(frames, measured, np.clip(measured.fwhm, 0.7, 6), resample=False)
     z, x = np.moveaxis(np.clip(points.round().astype(int), 0, SIZE - 1), -1, 0)
     least = np.maximum(faintest, VISIBLE * measured.noise[z, x]) if linear else faintest

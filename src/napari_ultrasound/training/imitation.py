@@ -9,14 +9,14 @@ from scipy import fft, ndimage
 
 from ..data.errors import InputError
 from ..data.piecewise import load, series
-from ..data.stage import kind_of
-from ..imaging.quantities import as_echoes
+from ..data.stage import kind_of, stage_of
+from ..imaging.beamformed_rf import rf_as_iq
 from ..simulate.psf import draw, faded, table_axes
 from ..simulate.scenes import Scene, complex_noise, flicker, log_uniform, random_flow
-from ..ulm.clutter.filters import Declutter, filter_block
+from ..ulm.clutter.filters import Declutter, declutter, filter_block
 from ..ulm.localization import conventional
 from ..ulm.localization.network_input import network_input
-from ..ulm.localization.noise_and_psf import survey
+from ..ulm.localization.noise_and_psf import measure_noise_and_psf
 from .bubble_examples import FRAMES, SIZE, VISIBLE, Example, example, random_example
 
 MEASURED_FRAMES = 200
@@ -67,10 +67,11 @@ class Imitation:
 def imitate(recording: xr.DataArray, for_paper: bool) -> Imitation:
     if kind_of(recording) != "images" or "angle" in recording.dims or recording.sizes.get("time", 1) < 8:
         raise InputError("Training needs compounded images, and at least 8 frames of them.")
-    recording = as_echoes(recording)
+    stage_of(declutter).check(recording)
+    recording = rf_as_iq(recording)
     raw = load(next(series(recording))[1][:MEASURED_FRAMES])
     filtered, removed = filter_block(raw, Declutter())
-    measured = survey(filtered)
+    measured = measure_noise_and_psf(filtered)
     prepare = network_input(filtered, measured, np.array(measured.fwhm))
     parts = prepare(filtered)
     bubbles = parts[:, 0] + 1j * parts[:, 1]

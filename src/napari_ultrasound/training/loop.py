@@ -15,6 +15,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save
 
 from ..data.errors import InputError, damage_explained, naming
+from ..data.metadata import with_metadata
 from ..data.report import Report
 from ..data.stage import Progress
 from ..io.results.atomic import atomic, refuse_inputs
@@ -35,7 +36,7 @@ FINE_TUNING = 0.07
 
 
 @dataclass
-class Lesson:
+class TrainingTask:
     network: Network
     device: torch.device
     #: Endless batches, given the step to start from.
@@ -79,21 +80,23 @@ class WeightsOutput:
         return cls(path, job, overwrite)
 
 
-def train(lesson: Lesson, output: WeightsOutput, schedule: Schedule, progress: Progress, on_point: OnPoint) -> Report:
+def train(
+    task: TrainingTask, output: WeightsOutput, schedule: Schedule, progress: Progress, on_point: OnPoint
+) -> Report:
     """Train, and write the weights with the least validation loss. An interrupted run resumes."""
-    refuse_inputs(output.path, lesson.inputs)
-    network = on_device(lesson.network, lesson.device)
+    refuse_inputs(output.path, task.inputs)
+    network = on_device(task.network, task.device)
     torch.backends.cudnn.benchmark = True
-    peak = schedule.learning_rate or lesson.learning_rate * (1 if schedule.from_scratch else FINE_TUNING)
+    peak = schedule.learning_rate or task.learning_rate * (1 if schedule.from_scratch else FINE_TUNING)
     optimizer = torch.optim.AdamW(
         network.parameters(),
         peak,
         (0.9, 0.98),
-        weight_decay=lesson.weight_decay,
-        fused=lesson.device.type == "cuda",
+        weight_decay=task.weight_decay,
+        fused=task.device.type == "cuda",
     )
     # Which specimen each pseudonym stands for is shown on screen, and never stored.
-    facts = {name: value for name, value in lesson.card.items() if name != "pseudonyms"}
+    facts = {name: value for name, value in task.card.items() if name != "pseudonyms"}
     card = facts | {
         "settings": schedule.model_dump(mode="json", exclude={"compiled", "device", "start_weights", "workers"})
     }
@@ -106,7 +109,7 @@ def train(lesson: Lesson, output: WeightsOutput, schedule: Schedule, progress: P
         return state.step / schedule.steps if schedule.steps else state.seconds / 60 / schedule.minutes
 
     def evaluate(losses: list[torch.Tensor]) -> None:
-        point = Point(state.step, torch.stack(losses).nanmean().item() if losses else None, _validate(lesson))
+        point = Point(state.step, torch.stack(losses).nanmean().item() if losses else None, _validate(task))
         if not math.isfinite(point.validation):
             raise InputError("Training diverged. Lower the learning rate.")
         state.points.append(point)
@@ -120,9 +123,9 @@ def train(lesson: Lesson, output: WeightsOutput, schedule: Schedule, progress: P
         on_point(point)
     if not state.points:
         evaluate([])
-    loss = torch.compile(lesson.loss, dynamic=False) if schedule.compiled else lesson.loss
+    loss = torch.compile(task.loss, dynamic=False) if schedule.compiled else task.loss
     losses, stretch, clock = [], int(done() * POINTS), None
-    with closing(lesson.batches(state.step)) as batches:  # type: ignore[type-var]
+    with closing(task.batches(state.step)) as batches:  # type: ignore[type-var]
         for batch in batches:
             if done() >= 1:
                 break
@@ -134,7 +137,7 @@ def train(lesson: Lesson, output: WeightsOutput, schedule: Schedule, progress: P
             for group in optimizer.param_groups:
                 warming = min((done() + 1e-3) / WARM_UP, (state.step + 1) / (100 if schedule.from_scratch else 5), 1)
                 group["lr"] = peak * warming * (1 + math.cos(math.pi * done())) / 2
-            losses.append(_step(lesson, loss, optimizer, batch, gathering=schedule.from_scratch and done() < 0.5))
+            losses.append(_step(task, loss, optimizer, batch, gathering=schedule.from_scratch and done() < 0.5))
             # The first steps go to compiling and tuning, and do not count against the clock.
             now, clock = time.monotonic(), clock if state.step > 4 else None
             state.step, state.seconds, clock = state.step + 1, state.seconds + now - (clock or now), now
@@ -153,19 +156,19 @@ def train(lesson: Lesson, output: WeightsOutput, schedule: Schedule, progress: P
         "first_validation_loss": state.points[0].validation,
         "best_validation_loss": state.best,
     }
-    return Report("Training", values | facts, attrs={"pseudonyms": lesson.card.get("pseudonyms", {})})
+    return with_metadata(Report("Training", values | facts), pseudonyms=task.card.get("pseudonyms", {}))
 
 
 def _step(
-    lesson: Lesson, loss_of: Callable, optimizer: torch.optim.Optimizer, batch: Batch, gathering: bool
+    task: TrainingTask, loss_of: Callable, optimizer: torch.optim.Optimizer, batch: Batch, gathering: bool
 ) -> torch.Tensor:
-    lesson.network.train()
+    task.network.train()
     # Small batches give noisy statistics, which blur absolute grey levels. Once gathered, they are kept.
-    for module in [] if gathering else lesson.network.modules():
+    for module in [] if gathering else task.network.modules():
         if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
             module.eval()
-    with mixed_precision(lesson.device):
-        loss = loss_of(lesson.network, batch)
+    with mixed_precision(task.device):
+        loss = loss_of(task.network, batch)
     optimizer.zero_grad()
     loss.backward()
     torch.nn.utils.clip_grad_norm_([p for group in optimizer.param_groups for p in group["params"]], 1.0)
@@ -174,10 +177,10 @@ def _step(
 
 
 @torch.no_grad()
-def _validate(lesson: Lesson) -> float:
-    lesson.network.eval()
-    with mixed_precision(lesson.device):
-        return torch.stack([lesson.loss(lesson.network, batch) for batch in lesson.validation]).mean().item()
+def _validate(task: TrainingTask) -> float:
+    task.network.eval()
+    with mixed_precision(task.device):
+        return torch.stack([task.loss(task.network, batch) for batch in task.validation]).mean().item()
 
 
 class _Checkpoint:

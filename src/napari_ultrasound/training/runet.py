@@ -13,7 +13,7 @@ from ..networks.device import choose_device, mixed_precision
 from ..networks.runet import RUNet
 from ..networks.store import for_inference, read_weights
 from ..networks.weights_files import shipped
-from .loop import Lesson, WeightsOutput, train
+from .loop import TrainingTask, WeightsOutput, train
 from .losses import Perceptual, pixel_loss, ssim
 from .pair_library import Library, library_files
 from .pool import Batch
@@ -79,7 +79,7 @@ def train_runet(
         source = _simulated(files, (128, settings.channels), device)
     else:
         source = restoration_pairs(Path(inputs), Path(targets) if targets else None, settings, device, progress)
-    return train(_lesson(network, device, settings, loss, source), weights, settings, progress, on_point)
+    return train(_training_task(network, device, settings, loss, source), weights, settings, progress, on_point)
 
 
 def train_gingiva(
@@ -113,7 +113,7 @@ def train_gingiva(
             network.body.load_state_dict(restorer.get_submodule("body").state_dict())
     else:
         source = outline_pairs(Path(images), Path(masks) if masks else None, settings, device, progress)
-    return train(_lesson(network, device, settings, loss, source), weights, settings, progress, on_point)
+    return train(_training_task(network, device, settings, loss, source), weights, settings, progress, on_point)
 
 
 def _network(settings: ImageTraining, start: str, new: RUNet) -> RUNet:
@@ -158,7 +158,9 @@ def _with_restored(draw: Draw, device: torch.device) -> Draw:
     return mixed
 
 
-def _lesson(network: RUNet, device: torch.device, settings: ImageTraining, loss: Callable, source: Source) -> Lesson:
+def _training_task(
+    network: RUNet, device: torch.device, settings: ImageTraining, loss: Callable, source: Source
+) -> TrainingTask:
     draw, training, held_out, card, inputs = source
     crops = WIDE_CROPS if device.type == "cuda" or "phantoms" in card else NARROW_CROPS
     crops = tuple(tuple(-(-side // network.multiple) * network.multiple for side in crop) for crop in crops)  # type: ignore[assignment]
@@ -173,4 +175,4 @@ def _lesson(network: RUNet, device: torch.device, settings: ImageTraining, loss:
             step += 1
             yield draw(pool[torch.randint(len(pool), (size,))], crops[step % len(crops)])
 
-    return Lesson(network, device, batches, validation, loss, 2e-3, card, inputs)
+    return TrainingTask(network, device, batches, validation, loss, 2e-3, card, inputs)

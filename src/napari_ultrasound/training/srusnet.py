@@ -9,6 +9,7 @@ import torch
 import xarray as xr
 
 from ..data.errors import InputError
+from ..data.metadata import metadata_of
 from ..data.piecewise import CORES
 from ..data.report import Report
 from ..data.stage import Progress, silent
@@ -18,7 +19,7 @@ from ..networks.store import ARCHITECTURES, read_weights
 from ..networks.weights_files import shipped
 from ..ulm.localization.with_srusnet import PRESETS
 from .bubble_examples import FRAMES, random_example
-from .loop import Lesson, WeightsOutput, train
+from .loop import TrainingTask, WeightsOutput, train
 from .pool import Batch, Maker, Pool, stream
 from .settings import OnPoint, SRUSnetTraining
 
@@ -36,7 +37,7 @@ def train_srusnet(
     overwrite: bool = False,
 ) -> Report:
     """Adapt SRUSnet to a recording's measured PSF, noise and tissue; or, with none, train it in general."""
-    sources = [] if recording is None else recording.attrs.get("source_paths", [])
+    sources = [] if recording is None else metadata_of(recording).source_paths
     weights = WeightsOutput.checked(output, "train srusnet", sources, settings, overwrite)
     torch.manual_seed(settings.seed)
     device, name, for_paper = (
@@ -82,7 +83,7 @@ def train_srusnet(
         finally:
             stop.set()
 
-    lesson = Lesson(
+    task = TrainingTask(
         network,
         device,
         batches,
@@ -93,7 +94,7 @@ def train_srusnet(
         inputs,
         0 if for_paper else 0.03,
     )
-    return train(lesson, weights, settings, progress, on_point)
+    return train(task, weights, settings, progress, on_point)
 
 
 def _loss(network: Localizer, batch: Batch) -> torch.Tensor:

@@ -11,10 +11,12 @@ import torch
 import xarray as xr
 from torch.nn import functional
 
-from ..beamforming.compound import Compounding, compound
+from ..beamforming.compound import compound
+from ..beamforming.settings import Compounding
 from ..data.errors import InputError, naming
+from ..data.geometry.channels import is_channel_data
 from ..data.piecewise import load
-from ..data.stack import grid_of, is_channel_data
+from ..data.stack import grid_of
 from ..data.stage import Progress
 from ..imaging.grey import as_shown, grey_scale
 from ..io.files import RECORDINGS, read

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from ..data.drawn import drawn, vertices
 from ..data.errors import InputError
+from ..data.geometry.imaged_region import sector_mask
 from ..data.report import Report
 from ..data.stage import Numbers, Progress, Settings, silent, stage
 from ..data.tables.table import (
@@ -111,6 +112,7 @@ def region_statistics(tracks: pd.DataFrame, settings: Region = Region(), progres
     points, covered, inside = positions(tracks), np.ones(grid.shape, bool), np.ones(len(tracks), bool)
     if corners is not None:
         covered, inside = polygon2mask(grid.shape, grid.to_pixels(corners)), points_in_poly(points, corners)
+    covered &= sector_mask(tracks, grid)
     if not covered.any():
         raise InputError("The region lies outside the image.")
     perfused = np.zeros(covered.size, bool)

@@ -1,6 +1,6 @@
-"""The part of a scanner's screen that holds the image. The captions around it may name the patient.
+"""The part of a picture that holds the image: inside a scanner's captions, or inside the insonified sector.
 
-A stack keeps it in ``attrs["imaged_region"]`` as z, x, z, x: the centres of its first and last pixels.
+The captions around a scanner's image may name the patient.
 """
 
 from typing import Any
@@ -9,9 +9,12 @@ import numpy as np
 import xarray as xr
 from scipy import ndimage
 
-from ..stack import Grid, grid_of
+from ..metadata import Described, metadata_of, with_metadata
+from ..quantity import Quantity
+from ..stack import grid_of, quantity_of
+from ..tables.outline import fill_polygon
+from .grid import Grid
 
-REGION = "imaged_region"
 #: A line of text is lower than this fraction of the screen.
 TEXT_HEIGHT = 1 / 16
 #: Fewer letter-sized marks than this are not a caption.
@@ -28,7 +31,7 @@ def with_region(stack: xr.DataArray, box: tuple[slice, slice] | None) -> xr.Data
         return stack
     spans = [range(size)[part] for part, size in zip(box, stack.shape[-2:])]
     corners = np.array([[span[0] for span in spans], [span[-1] for span in spans]])
-    return stack.assign_attrs({REGION: grid_of(stack).to_world(corners).ravel().tolist()})
+    return with_metadata(stack, imaged_region=grid_of(stack).to_world(corners).ravel().tolist())
 
 
 def with_captions_found(screen: xr.DataArray) -> xr.DataArray:
@@ -39,16 +42,27 @@ def with_captions_found(screen: xr.DataArray) -> xr.DataArray:
     return with_region(screen, _box_inside_captions(np.asarray(frames)))
 
 
-def region_on(attrs: dict[str, Any], old: Grid, new: Grid) -> dict[str, Any]:
-    """The attrs after the pixels of `old` have been put on `new`."""
-    if REGION not in attrs:
-        return attrs
-    return attrs | {REGION: new.to_world(old.to_pixels(np.reshape(attrs[REGION], (2, 2)))).ravel().tolist()}
+def with_regions_moved(data: Described, old: Grid, new: Grid) -> Described:
+    """The data with its imaged region and sector where they lie when the pixels of `old` are put on `new`."""
+    metadata = metadata_of(data)
+    if metadata.imaged_region:
+        corners = new.to_world(old.to_pixels(np.reshape(metadata.imaged_region, (2, 2))))
+        data = with_metadata(data, imaged_region=corners.ravel().tolist())
+    if metadata.sector:
+        data = with_metadata(data, sector=new.to_world(old.to_pixels(np.array(metadata.sector))).tolist())
+    return data
+
+
+def sector_mask(data: Any, grid: Grid) -> np.ndarray:
+    """Which pixels of the grid lie in the sector of a stack or a table. Without a sector, all do."""
+    if (sector := metadata_of(data).sector) is None:
+        return np.ones(grid.shape, bool)
+    return fill_polygon(grid.shape, grid.to_pixels(np.array(sector)))
 
 
 def imaged_part(image: xr.DataArray) -> xr.DataArray:
     """One image (z, x) without its captions."""
-    if REGION not in image.attrs and image.name == "image":
+    if metadata_of(image).imaged_region is None and quantity_of(image) is Quantity.GREY:
         image = with_captions_found(image)
     return image[..., *region_box(image)]
 
@@ -56,8 +70,8 @@ def imaged_part(image: xr.DataArray) -> xr.DataArray:
 def region_box(stack: xr.DataArray) -> tuple[slice, ...]:
     """The rows and columns of the stack's imaged region; all of them if it is not marked with one."""
     grid = grid_of(stack)
-    if REGION in stack.attrs:
-        corners = np.rint(grid.to_pixels(np.reshape(stack.attrs[REGION], (2, 2))))
+    if region := metadata_of(stack).imaged_region:
+        corners = np.rint(grid.to_pixels(np.reshape(region, (2, 2))))
         start, stop = np.clip(corners + np.array([[0], [1]]), 0, grid.shape).astype(int)
         if (stop - start > 1).all():
             return tuple(map(slice, start, stop))

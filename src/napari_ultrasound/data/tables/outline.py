@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .table import positions, with_attrs
+from ..metadata import Metadata, described_by
+from .table import positions
 
 EVERY_FRAME = -1
 
@@ -23,10 +24,10 @@ class Shape(NamedTuple):
     label: str = "1"
 
 
-def outline_table(shapes: Iterable[Shape], unit: str, attrs: dict[str, Any] | None = None) -> pd.DataFrame:
+def outline_table(shapes: Iterable[Shape], unit: str, metadata: Metadata = Metadata()) -> pd.DataFrame:
     rows = [(index, s.kind, s.frame, s.label, z, x) for index, s in enumerate(shapes) for z, x in s.vertices]
     types = {"outline": int, "shape": str, "frame": int, "label": str, f"z_{unit}": float, f"x_{unit}": float}
-    return with_attrs(pd.DataFrame(rows, columns=list(types)).astype(types), attrs or {})
+    return described_by(pd.DataFrame(rows, columns=list(types)).astype(types), metadata)
 
 
 def shapes_of(table: pd.DataFrame) -> Iterator[Shape]:

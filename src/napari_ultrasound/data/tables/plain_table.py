@@ -1,16 +1,17 @@
 """The way in for a DataFrame of the user's own making."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from ..acquisition import acquisition_of
 from ..errors import InputError
-from ..stack import frame_rate_of, sample_digest
+from ..frame_times import frame_rate_of
+from ..geometry.channels import acquisition_of
+from ..metadata import described_like, metadata_of, with_metadata
+from ..stack import sample_digest
 from .rescale_table import retimed
-from .table import check_table, frame_count, known_grid, positions, table_attrs, unit_of, with_attrs
+from .table import check_table, found_in, frame_count, known_grid, positions, unit_of
 
 
 def make_table(
@@ -49,18 +50,17 @@ def make_table(
     table = rows if isinstance(rows, pd.DataFrame) else _joined(list(rows))
     check_table(table)
     if like is not None:
-        table = with_attrs(table, table_attrs(like) if isinstance(like, xr.DataArray) else like.attrs)
-        if "grid" in table.attrs and known_grid(table) is None:
+        table = found_in(table, like) if isinstance(like, xr.DataArray) else described_like(table, like)
+        if metadata_of(table).grid and known_grid(table) is None:
             raise InputError(f"The table is in {unit_of(table)}, but the data that it should be like is not.")
     if frame_rate_hz is not None and not 0 < frame_rate_hz < float("inf"):
         raise InputError(f"A frame rate of {frame_rate_hz} Hz is not possible.")
     acquisition = acquisition_of(table)
     if frequency_mhz is not None:
         acquisition = acquisition.changed(frequency_mhz=frequency_mhz)
-    attrs: dict[str, Any] = {"source_digest": sample_digest(positions(table))} | table.attrs
-    attrs["acquisition"] = acquisition.model_dump(mode="json")
+    digest = metadata_of(table).source_digest or sample_digest(positions(table))
     counters = {name: int for name in ("frame", "track") if name in table}
-    table = with_attrs(table.astype(counters).reset_index(drop=True), attrs)
+    table = with_metadata(table.astype(counters).reset_index(drop=True), acquisition=acquisition, source_digest=digest)
     return retimed(table, frame_rate_hz and float(frame_rate_hz))
 
 
@@ -80,9 +80,12 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
             block[name] += firsts[name]
             firsts[name] += count
         blocks.append(block)
-    attrs = tables[0].attrs | {"frames": firsts["frame"]}
-    for name in ("inputs", "source_paths"):
-        attrs[name] = list(dict.fromkeys(item for table in tables for item in table.attrs.get(name, [])))
-    if len({known_grid(table) for table in tables}) > 1:
-        attrs.pop("grid", None)
-    return with_attrs(pd.concat(blocks, ignore_index=True), attrs)
+    known = [metadata_of(table) for table in tables]
+    return described_like(
+        pd.concat(blocks, ignore_index=True),
+        tables[0],
+        frames=firsts["frame"],
+        inputs=list(dict.fromkeys(name for one in known for name in one.inputs)),
+        source_paths=list(dict.fromkeys(path for one in known for path in one.source_paths)),
+        grid=known[0].grid if len({known_grid(table) for table in tables}) == 1 else None,
+    )

@@ -5,8 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from ..stack import Grid, frame_rate_of
-from .table import speed_unit, velocities, with_attrs
+from ..frame_times import frame_rate_of
+from ..geometry.grid import Grid
+from ..metadata import with_metadata
+from .table import speed_unit, velocities
 
 
 def regridded(table: pd.DataFrame, old: Grid, new: Grid) -> pd.DataFrame:
@@ -43,4 +45,4 @@ def retimed(table: pd.DataFrame, frame_rate_hz: float | None) -> pd.DataFrame:
         if f"{part}_{unit}" in table:
             table[f"{part}_{unit}"] *= factor if unit == "mm_s" else rate
             table = table.rename(columns={f"{part}_{unit}": f"{part}_mm_s"})
-    return with_attrs(table, table.attrs | {"frame_rate_hz": rate})
+    return with_metadata(table, frame_rate_hz=rate)

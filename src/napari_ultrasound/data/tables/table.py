@@ -1,16 +1,20 @@
-"""Localizations and tracks: DataFrames whose attrs carry what is known of their recording.
+"""Localizations and tracks: DataFrames whose metadata says what is known of their recording.
 
 Every table has ``frame`` and either ``z_mm, x_mm`` or ``z_px, x_px``. docs/formats.md lists the rest.
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from ..acquisition import acquisition_of
 from ..errors import InputError
-from ..stack import Grid, frame_rate_of, grid_of
+from ..frame_times import frame_rate_of
+from ..geometry.channels import acquisition_of
+from ..geometry.grid import Grid
+from ..metadata import described_like, metadata_of
+from ..stack import grid_of
 
 SPEED_UNITS = ("mm_s", "mm_frame", "px_frame")
 
@@ -51,38 +55,30 @@ def check_table(table: pd.DataFrame) -> None:
         raise InputError("Some rows of the table have no frame, no position or no track.")
 
 
-def table_attrs(stack: Any) -> dict[str, Any]:
-    """What a table keeps of the stack that it was found in."""
-    return {
-        **stack.attrs,
-        "grid": grid_of(stack).model_dump(mode="json"),
-        "frame_rate_hz": frame_rate_of(stack),
-        "frames": stack.sizes.get("time", 1),
-    }
-
-
-def with_attrs(table: pd.DataFrame, attrs: dict[str, Any]) -> pd.DataFrame:
-    table = table.copy(deep=False)
-    table.attrs = dict(attrs)
-    return table
+def found_in(table: pd.DataFrame, stack: xr.DataArray) -> pd.DataFrame:
+    """The table, with what it keeps of the stack that it was found in."""
+    frames = stack.sizes.get("time", 1)
+    return described_like(
+        table, stack, grid=grid_of(stack), frame_rate_hz=frame_rate_of(stack), frames=frames, quantity=None
+    )
 
 
 def known_grid(table: pd.DataFrame) -> Grid | None:
     """The grid of the recording that the table was found in, if the table knows it."""
-    grid = table.attrs.get("grid")
-    return Grid(**grid) if grid and grid["unit"] == unit_of(table) else None
+    grid = metadata_of(table).grid
+    return grid if grid and grid.unit == unit_of(table) else None
 
 
 def frame_count(table: pd.DataFrame) -> int:
-    return max(table.attrs.get("frames", 1), int(table["frame"].to_numpy().max(initial=0)) + 1)
+    return max(metadata_of(table).frames, int(table["frame"].to_numpy().max(initial=0)) + 1)
 
 
 def known_resolution(table: pd.DataFrame) -> float | None:
     """The size of a resolution cell in the table's unit: the wavelength, or failing that the PSF's width."""
     if unit_of(table) == "mm" and (wavelength := acquisition_of(table).wavelength_mm):
         return wavelength
-    if "psf_px" in table.attrs and (grid := known_grid(table)):
-        return float(np.sqrt(np.multiply(table.attrs["psf_px"], grid.step).prod()))
+    if (psf := metadata_of(table).psf_px) and (grid := known_grid(table)):
+        return float(np.sqrt(np.multiply(psf, grid.step).prod()))
     return 1.0 if unit_of(table) == "px" else None
 
 
@@ -94,10 +90,10 @@ def resolution_of(table: pd.DataFrame, or_pixel: bool = True) -> float:
     if cell := known_resolution(table):
         return cell
     grid = known_grid(table)
-    pixel = grid.step if grid else table.attrs.get("pixel_mm")
+    pixel = grid.step if grid else metadata_of(table).pixel_mm
     if or_pixel and pixel:
         return float(np.sqrt(np.prod(pixel)))
-    cause = table.attrs.get("recipe_ignored", "The table does not say its recording's frequency.")
+    cause = metadata_of(table).recipe_ignored or "The table does not say its recording's frequency."
     raise InputError(
         f"{cause} This step needs the wavelength, so enter the frequency: under Calibration, with --frequency-mhz, "
         "or in Python with make_table."
@@ -111,8 +107,7 @@ def beyond_recording(table: pd.DataFrame, allowance: float = 0) -> bool:
     """
     if (grid := known_grid(table)) is None:
         return False
-    found = [step.get("found", {}) for step in table.attrs.get("history", []) if step["stage"] == "motion"]
-    motion = max((step.get(f"largest_{grid.unit}", 0) for step in found), default=0)
+    motion = metadata_of(table).largest_motion_px * min(grid.step)
     margin = 2 + (2 * motion + (known_resolution(table) or 0)) / np.array(grid.step) + allowance * np.array(grid.shape)
     pixels = grid.to_pixels(positions(table))
     return bool(((pixels < -margin) | (pixels > np.array(grid.shape) - 1 + margin)).any())

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...data.acquisition import Acquisition
 from ...data.errors import InputError
+from ...data.geometry.acquisition import Acquisition
 from ...data.stack import make_stack
 from ..containers import mat
 from .plane_waves import fit_plane_waves

@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from ...data.acquisition import Acquisition
+from ...data.geometry.acquisition import Acquisition
 from ...data.stack import make_stack
 from ..containers.hdf5 import complex_or_real, scalar
 from .plane_waves import from_centre, linear_pitch

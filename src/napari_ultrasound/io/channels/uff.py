@@ -6,8 +6,9 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from ...data.acquisition import Acquisition
 from ...data.errors import InputError
+from ...data.geometry.acquisition import Acquisition
+from ...data.metadata import with_metadata
 from ...data.stack import make_stack
 from ..containers.hdf5 import complex_or_real, scalar
 from .plane_waves import from_centre, linear_pitch
@@ -29,7 +30,7 @@ def read(file: h5py.File) -> dict[str, xr.DataArray]:
             refusal = f"{name}: {error}"
     if not found:
         raise InputError(refusal)
-    return {name: stack.assign_attrs({"refused": refusal} if refusal else {}) for name, stack in found.items()}
+    return {name: with_metadata(stack, refused=refusal) for name, stack in found.items()}
 
 
 def _channels(data: Any, group: h5py.Group) -> xr.DataArray:

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 from natsort import natsorted
 
-from ...data.acquisition import Acquisition
 from ...data.errors import InputError
+from ...data.geometry.acquisition import Acquisition
 from ...data.stack import make_stack
 from ..containers.hdf5 import array_of, scalar
 from ..images import zea_images

@@ -1,13 +1,16 @@
 """Zarr, as xarray lays it out: the one format that keeps a stack whole."""
 
+import math
 import warnings
 from pathlib import Path
 
 import xarray as xr
 
 from ...data.errors import InputError
-from ...data.stack import make_stack
-from ..results.record import KEY, attrs_from, record_of
+from ...data.geometry.channels import is_channel_data, with_acquisition
+from ...data.metadata import Metadata, described_by, metadata_of
+from ...data.stack import frame_axes, make_stack
+from ..results.record import KEY, record_of, with_record
 from .lazy import CHUNK_BYTES, EAGER_BYTES
 from .ome_zarr import refuse_volume
 
@@ -31,20 +34,21 @@ def read(path: Path) -> dict[str, xr.DataArray]:
     found = {}
     for name, stored in dataset.data_vars.items():
         stack = make_stack(stored.data, list(map(str, stored.dims))).assign_coords(stored.coords)
-        stack = stack.drop_encoding().rename(name).assign_attrs(attrs_from(dataset.attrs[KEY]))
+        stack = with_record(stack.drop_encoding(), dataset.attrs[KEY], str(name))
+        if is_channel_data(stack) and "sample" not in stored.coords:
+            stack = with_acquisition(stack, metadata_of(stack).acquisition)
         found[str(name)] = stack.load() if stack.nbytes <= EAGER_BYTES else stack
     return found
 
 
 def write(stack: xr.DataArray, path: Path) -> None:
     name = str(stack.name or "image")
-    # drop_attrs would copy all the values.
-    bare = stack.copy(deep=False).drop_encoding()
-    bare.attrs = {}
+    bare = described_by(stack, Metadata()).drop_encoding()
     if "pulse" in bare.coords:
         bare = bare.assign_coords(pulse=bare["pulse"].astype(object))
-    frames = max(CHUNK_BYTES // (stack.shape[-2] * stack.shape[-1] * stack.dtype.itemsize), 1)
-    chunks = {dim: frames if dim == "time" else 1 for dim in stack.dims[:-2]} | dict.fromkeys(stack.dims[-2:], -1)
+    frame = frame_axes(stack.dims)
+    frames = max(CHUNK_BYTES // (math.prod(stack.sizes[dim] for dim in frame) * stack.dtype.itemsize), 1)
+    chunks = {dim: -1 if dim in frame else frames if dim == "time" else 1 for dim in stack.dims}
     dataset = bare.chunk(chunks).to_dataset(name=name).assign_attrs({KEY: record_of(stack)})
     with warnings.catch_warnings():
         # xarray.open_zarr looks for consolidated metadata, which Zarr 3 has yet to standardize.

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ...data.errors import InputError
+from ...data.metadata import with_metadata
 from ...data.stack import make_stack
 from ..containers.lazy import open_array
 from ..containers.mat import is_array
@@ -32,9 +33,9 @@ def stacks(arrays: dict[str, Any], time_last: bool) -> dict[str, xr.DataArray]:
 
 
 def _stack(values: Any, time_last: bool) -> xr.DataArray:
-    stack = make_stack(values, _axes(values, time_last)).assign_attrs(one_of_several=True)
+    stack = make_stack(values, _axes(values, time_last))
     # A fourth axis may as well be a volume's y.
-    return stack.assign_attrs(guessed_axes=True) if "angle" in stack.dims else stack
+    return with_metadata(stack, one_of_several=True, guessed_axes="angle" in stack.dims)
 
 
 def _read_npy(path: Path, index: tuple) -> np.ndarray:

@@ -4,7 +4,9 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
-from ...data.stack import Grid
+from ...data.geometry.grid import Grid
+from ...data.metadata import with_metadata
+from ...data.stack import grid_of
 
 
 class Orientation(NamedTuple):
@@ -30,7 +32,7 @@ def tagged_orientation(tag: Any) -> Orientation:
 
 def with_pixel_aspect(stack: xr.DataArray, aspect: float) -> xr.DataArray:
     """An uncalibrated stack whose pixels are `aspect` times as wide as high. Its unit is then a pixel's height."""
-    if aspect == 1 or stack["z"].attrs["units"] == "mm":
+    if aspect == 1 or grid_of(stack).unit == "mm":
         return stack
     grid = Grid(shape=stack.shape[-2:], step=(1, aspect))
-    return stack.assign_coords(grid.coords()).assign_attrs(pixel_aspect=aspect)
+    return with_metadata(stack.assign_coords(grid.coords()), pixel_aspect=aspect)

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...data.acquisition import Acquisition, acquisition_of
 from ...data.errors import InputError
+from ...data.geometry.acquisition import Acquisition
+from ...data.geometry.channels import acquisition_of
+from ...data.metadata import with_metadata
 from ...data.stack import grid_of, make_stack
-from ...data.tables.table import table_attrs, with_attrs
+from ...data.tables.table import found_in
 from ..containers import mat
 
 
@@ -35,7 +37,7 @@ def _block(variables: mat.Struct) -> dict[str, Any]:
     dims = ["z", "x", "time"] if iq.ndim < 4 else ["z", "x", "angle", "time"]
     stack = on_pixel_grid(iq, dims[: iq.ndim], pdata, acquisition, frame_rate(variables))
     if iq.ndim == 4 and mat.field(next(iter(mat.listed(pdata)), None), "Size") is None:
-        stack.attrs["guessed_axes"] = True
+        stack = with_metadata(stack, guessed_axes=True)
     has_truth = mat.is_array(truth, 2) and acquisition_of(stack).grid_wavelengths
     return {"IQ": stack, "truth": _truth(np.asarray(truth), stack)} if has_truth else {"IQ": stack}
 
@@ -47,7 +49,7 @@ def _truth(positions: np.ndarray, stack: xr.DataArray) -> pd.DataFrame:
     first, pixel = np.reshape(acquisition_of(stack).grid_wavelengths or (), (2, 2))
     z, x = grid.to_world((points[present] - first) / pixel).T
     table = pd.DataFrame({"frame": np.nonzero(present)[0], f"z_{grid.unit}": z, f"x_{grid.unit}": x})
-    return with_attrs(table, table_attrs(stack))
+    return found_in(table, stack)
 
 
 def frame_rate(variables: mat.Struct) -> float | None:

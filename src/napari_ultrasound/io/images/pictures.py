@@ -8,10 +8,11 @@ import xarray as xr
 from PIL import ExifTags, Image, PngImagePlugin
 
 from ...data.errors import InputError, damage_explained, naming
-from ...data.stack import Grid, check_shape, grid_of, make_stack
+from ...data.geometry.grid import Grid
+from ...data.stack import check_shape, grid_of, make_stack
 from ..containers.lazy import open_array
 from ..listing import PICTURES, TIFFS, files_in
-from ..results.record import KEY, attrs_from, note_for, record_in
+from ..results.record import KEY, note_for, record_in, with_record
 from . import tiff
 from .colour import codes_labels, on_black, to_grey
 from .orientation import tagged_orientation
@@ -30,7 +31,7 @@ def read_picture(path: Path) -> dict[str, xr.DataArray]:
     # The delays of an animation are a speed of playback, so they give no frame rate.
     stack = make_stack(values, ["time", "z", "x"]) if len(values) > 1 else make_stack(values[0], ["z", "x"])
     if record := record_in(note if isinstance(note, str) else note.decode("ascii", "ignore")):
-        stack = stack.rename(record["name"]).assign_attrs(attrs_from(record))
+        stack = with_record(stack, record, record["name"])
         # A picture that was since resized or cropped has lost its calibration.
         if (grid := Grid(**record["grid"])).shape == stack.shape:
             stack = stack.assign_coords(grid.coords())

@@ -9,18 +9,20 @@ import tifffile
 import xarray as xr
 
 from ...data.errors import InputError
-from ...data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack, uneven_times_of, with_frame_times
+from ...data.frame_times import frame_rate_of, uneven_times_of, with_blocks, with_frame_times
+from ...data.geometry.channels import is_channel_data
+from ...data.geometry.grid import Grid
+from ...data.metadata import with_metadata
+from ...data.stack import grid_of, is_volume, make_stack
 from ..containers.lazy import open_array
-from ..results.record import attrs_from, note_for, record_in
+from ..results.record import note_for, record_in, with_record
 from . import tiff_shades
 from .colour import to_grey
 from .orientation import Orientation, tagged_orientation
 from .tiff_facts import imagej_facts, ome_facts
 
 LETTERS = {"time": "T", "angle": "Z", "pulse": "C", "z": "Y", "x": "X"}
-NAMED = {letter: dim for dim, letter in LETTERS.items()}
-#: Where our record keeps uneven frame times, for which ImageJ has no place.
-TIMES = "frame_times_s"
+VOLUME_LETTERS = {"time": "T", "z": "Z", "pulse": "C", "y": "Y", "x": "X"}
 
 
 def read(path: Path) -> dict[str, xr.DataArray]:
@@ -44,23 +46,28 @@ def write(stack: xr.DataArray, path: Path) -> None:
         raise InputError("TIFF cannot hold channel data or complex IQ. Save it as .zarr.")
     grid, rate = grid_of(stack), frame_rate_of(stack)
     times = uneven_times_of(stack)
-    note = note_for(stack if times is None else stack.assign_attrs({TIMES: times.tolist()}))
-    stack = stack.transpose(*(dim for dim in LETTERS if dim in stack.dims))
+    note = note_for(stack)
+    letters = VOLUME_LETTERS if is_volume(stack) else LETTERS
+    if not set(stack.dims) <= set(letters):
+        raise InputError("TIFF cannot hold the angles of a volume. Save it as .zarr.")
+    steps = {letters[axis]: step for axis, step in zip(grid.axes, grid.step)}
+    stack = stack.transpose(*(dim for dim in letters if dim in stack.dims))
     stack = stack.astype(np.uint8) if stack.dtype == bool else stack
-    metadata: dict[str, Any] = {"axes": "".join(LETTERS[str(dim)] for dim in stack.dims)}
+    metadata: dict[str, Any] = {"axes": "".join(letters[str(dim)] for dim in stack.dims)}
     ome = ".ome." in path.name.lower() or stack.dtype.char not in "BHhf"
     resolution = None
     if ome:
         metadata |= {"Description": note} | ({"TimeIncrement": 1 / rate, "TimeIncrementUnit": "s"} if rate else {})
         if times is not None:
             metadata["Plane"] = {"DeltaT": np.repeat(times, np.prod(stack.shape[1:-2], dtype=int)).tolist()}
-        for letter, step in zip("YX", grid.step if grid.unit == "mm" else ()):
+        for letter, step in steps.items() if grid.unit == "mm" else ():
             metadata |= {f"PhysicalSize{letter}": step * 1000, f"PhysicalSize{letter}Unit": "µm"}
     else:
         metadata |= {"Info": note} | ({"finterval": 1 / rate} if rate else {})
-        metadata |= {f"{letter}origin": -o / s + 0.0 for letter, o, s in zip("yx", grid.origin, grid.step)}
+        metadata |= {f"{letter.lower()}origin": -o / s + 0.0 for (letter, s), o in zip(steps.items(), grid.origin)}
         if grid.unit == "mm":
-            metadata["unit"], resolution = "mm", (1 / grid.step[1], 1 / grid.step[0])
+            metadata["unit"], resolution = "mm", (1 / steps["X"], 1 / steps["Y"])
+            metadata |= {"spacing": steps["Z"]} if "Z" in steps else {}
     tifffile.imwrite(
         path,
         (np.asarray(stack.data[index]) for index in np.ndindex(stack.shape[:-2])),
@@ -86,7 +93,9 @@ def _stack(file: tifffile.TiffFile, path: Path, index: int | None) -> xr.DataArr
         shape, axes = (len(file.series), *shape), "T" + axes
     pixel, origin, timing, note = ome_facts(file, index or 0) if file.is_ome else imagej_facts(file)
     record = record_in(note)
-    ours = record and all(NAMED.get(letter) in record["dims"] for letter in axes.replace("S", ""))
+    letters = VOLUME_LETTERS if record and "y" in record["dims"] and "Z" in axes else LETTERS
+    named = {letter: dim for dim, letter in letters.items()}
+    ours = record and all(named.get(letter) in record["dims"] for letter in axes.replace("S", ""))
     if "T" in axes and "Z" in axes and not ours:
         raise InputError("This is a 3-D volume: it has both slices and frames. Only planes can be opened.")
     if tiff_shades.needs_palette(file, series):
@@ -104,13 +113,19 @@ def _stack(file: tifffile.TiffFile, path: Path, index: int | None) -> xr.DataArr
         pixel = None if pixel is None else orientation.sides(pixel)
     # ImageJ calls the frames of a plain stack slices.
     axes = axes if ours else axes.replace("Z", "T")
-    labelled = ours or (len(axes) > 3 and set(axes) <= set(NAMED) and "T" in axes)
-    dims = [NAMED[letter] for letter in axes] if labelled else [*["pulse", "angle", "time"][5 - len(axes) :], "z", "x"]
+    labelled = ours or (len(axes) > 3 and set(axes) <= set(named) and "T" in axes)
+    dims = [named[letter] for letter in axes] if labelled else [*["pulse", "angle", "time"][5 - len(axes) :], "z", "x"]
+    if record and "y" in dims:
+        pixel = record["grid"]["step"] if record["grid"]["unit"] == "mm" else None
+        origin = record["grid"]["origin"]
+    elif record and "y" in record["dims"]:
+        # Another program has cut one slice out of our volume, so the record no longer describes it.
+        ours, origin = False, None
     stack = make_stack(values, dims, pixel_mm=pixel, origin_mm=origin, **timing)
     if "angle" in dims and not labelled:
-        stack.attrs["guessed_axes"] = True
+        stack = with_metadata(stack, guessed_axes=True)
     if record and ours:
-        stack = _with_saved_times(stack.rename(record["name"]).assign_attrs(attrs_from(record)))
+        stack = _with_saved_times(with_record(stack, record, record["name"]), record)
         if pixel is None and (saved := Grid(**record["grid"])).unit == "px" and saved.shape == stack.shape[-2:]:
             stack = stack.assign_coords(saved.coords())
         labels = record["labels"].items()
@@ -118,8 +133,11 @@ def _stack(file: tifffile.TiffFile, path: Path, index: int | None) -> xr.DataArr
     return stack
 
 
-def _with_saved_times(stack: xr.DataArray) -> xr.DataArray:
-    times = stack.attrs.pop(TIMES, [])
+def _with_saved_times(stack: xr.DataArray, record: dict[str, Any]) -> xr.DataArray:
+    if len(blocks := record.get("block_numbers", [])) == stack.sizes.get("time"):
+        stack = with_blocks(stack, blocks)
+    # Format 1 kept the times among the other facts.
+    times = record.get("frame_times_s") or record["data"].get("frame_times_s", [])
     if len(times) != stack.sizes.get("time") or (rate := frame_rate_of(stack)) is None:
         return stack
     timed = with_frame_times(stack, times)

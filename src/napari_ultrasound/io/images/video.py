@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...data.acquisition import Acquisition
 from ...data.errors import InputError
+from ...data.frame_times import usual_interval
+from ...data.geometry.acquisition import Acquisition
 from ...data.geometry.imaged_region import with_captions_found
+from ...data.metadata import with_metadata
 from ...data.repeats import distinct_frames, in_rhythm, without_repeats
-from ...data.stack import check_shape, make_stack, usual_interval
+from ...data.stack import check_shape, make_stack
 from ..containers import mat
 from ..containers.lazy import open_array
 from ..timestamps import timing
@@ -53,7 +55,7 @@ def _at_scanner_rate(stack: xr.DataArray) -> xr.DataArray:
     if not in_rhythm(distinct_frames(start), len(start)):
         return stack
     distinct = without_repeats(stack)[0]
-    return distinct.assign_attrs(repeated_frames=len(stack) - len(distinct))
+    return with_metadata(distinct, repeated_frames=len(stack) - len(distinct))
 
 
 def _timing(stamps: list[int], tick_s: float, stated_hz: float) -> dict[str, Any]:

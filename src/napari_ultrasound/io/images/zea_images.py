@@ -6,8 +6,8 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from ...data.acquisition import Acquisition
 from ...data.errors import InputError
+from ...data.geometry.acquisition import Acquisition
 from ...data.stack import make_stack
 from ..containers.hdf5 import array_of
 from ..timestamps import timing

@@ -10,7 +10,10 @@ from typing import Any
 import xarray as xr
 
 from ...data.errors import InputError, OutputExists
+from ...data.metadata import metadata_of
+from ...data.quantity import Quantity
 from ...data.report import Report
+from ...data.stack import quantity_of
 from ...data.stage import Data, kind_of
 from ..files import read
 from ..listing import is_folder
@@ -23,7 +26,20 @@ from .stored_record import Record, record_at
 STAMP_ONLY = (".png", ".svg", ".bmp", ".roi", ".zip")
 WITH_RECIPE_BESIDE = (".csv", ".json")
 #: What our Zarr stores hold besides their one array of values.
-ZARR_ENTRIES = {"zarr.json", "pulse", "angle", "time", "z", "x", "sample", "element", "uncertainty"}
+ZARR_ENTRIES = {
+    "zarr.json",
+    "pulse",
+    "angle",
+    "time",
+    "block",
+    "z",
+    "y",
+    "x",
+    "sample",
+    "element",
+    "transmit",
+    "uncertainty",
+}
 
 
 @dataclass(frozen=True)
@@ -63,12 +79,15 @@ def digest_of(path: Path, array: str | None = None) -> str:
 
 def job_of(data: Data | Report) -> Job:
     """The job that made the data: its last step, on the files that it came from."""
-    files = tuple(map(Path, data.attrs.get("source_paths", [])))
-    folders = tuple(map(Path, data.attrs.get("source_folders", [])))
-    quantity = str(data.name) if isinstance(data, xr.DataArray) else None if isinstance(data, Report) else kind_of(data)
-    name = _job_name(data.attrs.get("history", []), data.attrs, quantity)
-    part = data.attrs.get("source_array" if files else "source_digest")
-    return Job(name, folders or files, tuple(data.attrs.get("inputs", [])), part=part)
+    metadata = metadata_of(data)
+    files = tuple(map(Path, metadata.source_paths))
+    folders = tuple(map(Path, metadata.source_folders))
+    content = (
+        quantity_of(data) if isinstance(data, xr.DataArray) else None if isinstance(data, Report) else kind_of(data)
+    )
+    name = _job_name(metadata.history, metadata.imported is not None, content)
+    part = metadata.source_array if files else metadata.source_digest
+    return Job(name, folders or files, tuple(metadata.inputs), part=part)
 
 
 def check_output(target: Path, job: Job, overwrite: bool) -> None:
@@ -101,7 +120,7 @@ def is_earlier_result(path: Path, job: Job) -> bool:
     if "stamp" in record:
         same = record["stamp"] == job.stamp
     else:
-        name = _job_name(record["steps"], record["data"], record.get("name"))
+        name = _job_name(record["steps"], "imported" in record["data"], record.get("name"))
         inputs = set(public_inputs(record["inputs"]))
         same_inputs = inputs <= set(job.input_names) and bool(inputs) == bool(job.input_names)
         same = _one_name(name) == _one_name(job.name) and (same_inputs or job.in_own_folder)
@@ -133,12 +152,12 @@ def why_not_replaced(path: Path) -> str:
     return "it is the result of another job or another input"
 
 
-def _job_name(steps: list[dict[str, Any]], attrs: dict[str, Any], quantity: str | None) -> str:
-    last_step = steps[-1]["stage"] if steps else "import" if "imported" in attrs else "save"
+def _job_name(steps: list[dict[str, Any]], imported: bool, content: str | None) -> str:
+    last_step = steps[-1]["stage"] if steps else "import" if imported else "save"
     # These carry the history of the image that they belong to, and must not be taken for that image.
-    if quantity in ("uncertainty", "ssim", "overlap"):
-        return quantity
-    if quantity in ("mask", "outlines") and last_step not in ("segment", "snap"):
+    if content in (Quantity.UNCERTAINTY, Quantity.SSIM, Quantity.OVERLAP):
+        return str(content)
+    if content in (Quantity.MASK, "outlines") and last_step not in ("segment", "snap"):
         return "outline"
     return last_step
 

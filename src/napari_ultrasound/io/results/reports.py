@@ -12,6 +12,7 @@ import pandas as pd
 import yaml
 
 from ...data.errors import InputError
+from ...data.metadata import described_like, metadata_of
 from ...data.report import Report, as_text
 from ...data.stage import Progress, silent
 from ..tables.localizations import write as write_table
@@ -35,7 +36,7 @@ def write_picture(report: Report, target: Path | IO[bytes]) -> None:
     with rc_context({"text.parse_math": False, "svg.fonttype": "none"}):
         figure = Figure(figsize=(8, 4.5), layout="constrained")
         report.draw(figure)
-        stamp = {"Description": report.attrs.get("stamp")}
+        stamp = {"Description": metadata_of(report).stamp}
         figure.savefig(target, dpi=300 if isinstance(target, Path) else 130, metadata=stamp)
 
 
@@ -59,9 +60,8 @@ def write_page(reports: Sequence[Report], path: Path, progress: Progress = silen
 
 
 def _write_csv(report: Report, path: Path) -> None:
-    table = pd.DataFrame([report.values]) if report.table is None else report.table.copy()
-    table.attrs = report.attrs
-    write_table(table, path)
+    table = pd.DataFrame([report.values]) if report.table is None else report.table
+    write_table(described_like(table, report), path)
 
 
 def _write_json(report: Report, path: Path) -> None:

@@ -10,9 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from ...data.errors import InputError, naming
+from ...data.metadata import metadata_of, with_metadata
+from ...data.quantity import Quantity
 from ...data.report import Report
+from ...data.stack import quantity_of
 from ...data.stage import Data, kind_of
-from ...data.tables.table import with_attrs
 from ..containers import zarr_store
 from ..images import pictures, tiff
 from ..listing import PICTURES, TIFFS
@@ -52,7 +54,7 @@ def save(data: Data | Report, path: str | Path, *, overwrite: bool = False) -> N
 
 
 def save_as_result_of(job: Job, data: Data | Report, path: Path, overwrite: bool) -> None:
-    job = replace(job, also_reads=(*job.also_reads, *map(Path, data.attrs.get("source_paths", []))))
+    job = replace(job, also_reads=(*job.also_reads, *map(Path, metadata_of(data).source_paths)))
     with naming(path):
         writer = _writer_for(data, path)
         check_replaceable(path, job, overwrite)
@@ -64,12 +66,9 @@ def save_as_result_of(job: Job, data: Data | Report, path: Path, overwrite: bool
 
 
 def _stamped(data: Any, job: Job, path: Path) -> Any:
-    """The data with the attrs by which its file will be recognized as this job's result."""
-    is_mask = isinstance(data, xr.DataArray) and data.name == "mask" and path.suffix.lower() in LOSSLESS
-    attrs = data.attrs | {"stamp": job.stamp, "checksum": mask_checksum(data) if is_mask else None}
-    if isinstance(data, Report):
-        return replace(data, attrs=attrs)
-    return with_attrs(data, attrs) if isinstance(data, pd.DataFrame) else data.assign_attrs(attrs)
+    """The data with the facts by which its file will be recognized as this job's result."""
+    is_mask = isinstance(data, xr.DataArray) and quantity_of(data) is Quantity.MASK and path.suffix.lower() in LOSSLESS
+    return with_metadata(data, stamp=job.stamp, checksum=mask_checksum(data) if is_mask else None)
 
 
 def require_suffix(path: Path, suffixes: tuple[str, ...]) -> None:

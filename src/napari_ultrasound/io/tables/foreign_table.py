@@ -1,16 +1,16 @@
 """Other tools' localization tables, read by naming their columns."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from ...data.acquisition import Acquisition
 from ...data.errors import InputError, damage_explained, naming
+from ...data.geometry.acquisition import Acquisition
+from ...data.metadata import with_metadata
 from ...data.stage import Settings
-from ...data.tables.table import with_attrs
 from . import sheet
 from .localizations import checked
 
@@ -47,9 +47,12 @@ def import_table(path: str | Path, settings: TableImport) -> pd.DataFrame:
         table = checked(table, list(table.columns))
     if settings.block and len(table):
         table["frame"] += table["block"] * (table["frame"].max() + 1)
-    attrs: dict[str, Any] = {"pixel_mm": scale.tolist()} if settings.unit == "px" and unit == "mm" else {}
-    attrs |= {"acquisition": acquisition.model_dump(mode="json"), "frame_rate_hz": settings.frame_rate_hz}
-    return with_attrs(
+    return with_metadata(
         table,
-        attrs | {"inputs": [path.name], "source_paths": [str(path.resolve())], "imported": settings.model_dump()},
+        pixel_mm=scale.tolist() if settings.unit == "px" and unit == "mm" else None,
+        acquisition=acquisition,
+        frame_rate_hz=settings.frame_rate_hz,
+        inputs=[path.name],
+        source_paths=[str(path.resolve())],
+        imported=settings.model_dump(),
     )

@@ -9,7 +9,8 @@ import xarray as xr
 from roifile import ROI_TYPE, ImagejRoi
 
 from ...data.errors import InputError
-from ...data.stack import Grid
+from ...data.geometry.grid import Grid
+from ...data.metadata import metadata_of
 from ...data.tables.outline import EVERY_FRAME, Shape, contours, outline_table, shapes_of
 from ...data.tables.table import unit_of
 from ..images.masks import labels_in
@@ -60,10 +61,10 @@ def write(data: pd.DataFrame | xr.DataArray, path: Path) -> None:
             for frame, mask in frames
             for shape in contours(labels_in(mask) != 0)
         ]
-    elif "outline" not in data or (unit_of(data) == "mm" and "grid" not in data.attrs):
+    elif "outline" not in data or (unit_of(data) == "mm" and metadata_of(data).grid is None):
         raise InputError("ROIs are in pixels: this needs outlines, and the image that they were drawn on.")
     else:
-        grid = Grid(**data.attrs.get("grid", {"shape": (2, 2)}))
+        grid = metadata_of(data).grid or Grid(shape=(2, 2))
         shapes = [shape._replace(vertices=grid.to_pixels(shape.vertices)) for shape in shapes_of(data)]
     starts = [index for index, shape in enumerate(shapes) if shape.kind != "hole"]
     rois = [_roi(shapes[start:end]) for start, end in zip(starts, [*starts[1:], len(shapes)])]

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ...data.errors import InputError
-from ...data.tables.table import beyond_recording, columns_of, frame_count, known_grid, position_columns, with_attrs
+from ...data.metadata import Metadata, described_by, metadata_of, with_metadata
+from ...data.tables.table import beyond_recording, columns_of, frame_count, known_grid, position_columns
 from ..results.record import file_checksum, read_recipe, recipe_beside, write_recipe_beside
 from ..results.stored_record import record_at
 from . import napari_shapes, sheet
@@ -30,7 +31,7 @@ def sample_keys(table: pd.DataFrame) -> list[int]:
 
 def with_row_keys(table: pd.DataFrame, keys: list[int]) -> pd.DataFrame:
     text = " ".join(f"{key:x}" for key in keys[:: len(keys) // (SAMPLED_ROWS + 1) + 1])
-    return with_attrs(table, table.attrs | {"row_keys": text})
+    return with_metadata(table, row_keys=text)
 
 
 def _row_keys(table: pd.DataFrame) -> np.ndarray:
@@ -52,25 +53,15 @@ def read(path: Path) -> dict[str, pd.DataFrame]:
             "For another tool's table, use Import table or the import command."
         )
     table = pd.DataFrame({name: _column(cells, name, name in required) for name in cells})
-    attrs = read_recipe(recipe_beside(path)) if recipe_beside(path).exists() else {}
+    metadata = read_recipe(recipe_beside(path)) if recipe_beside(path).exists() else Metadata()
     if "outline" in table:
         table = table.astype({"outline": int, "frame": int}).assign(label=cells["label"]).reset_index(drop=True)
-        return {"table": with_attrs(table, attrs)}
-    table = with_attrs(checked(table, required), _without_guessed_grid(attrs))
+        return {"table": described_by(table, metadata)}
+    table = described_by(checked(table, required), metadata)
     if _is_stale(table, path):
         ignored = f"{recipe_beside(path).name} describes another table, so it was not used."
-        table = with_attrs(table, {"recipe_ignored": ignored})
+        table = described_by(table, Metadata(recipe_ignored=ignored))
     return {"table": table}
-
-
-def _without_guessed_grid(attrs: dict) -> dict:
-    """Versions up to 0.2.0 stored a grid that just held the points of a table that came without one."""
-    if "grid" not in attrs or ("imported" not in attrs and "acquisition" in attrs):
-        return attrs
-    grid = attrs["grid"]
-    had_pixels = attrs.get("imported", {}).get("unit") == "px" and grid["unit"] == "mm"
-    pixel = {"pixel_mm": grid["step"]} if had_pixels else {}
-    return {name: value for name, value in attrs.items() if name != "grid"} | pixel
 
 
 def _is_stale(table: pd.DataFrame, path: Path) -> bool:
@@ -81,11 +72,12 @@ def _is_stale(table: pd.DataFrame, path: Path) -> bool:
     keys = [int(key, 16) for key in str(record.get("row_keys", "")).split()]
     if "checksum" in record and not np.isin(keys, _row_keys(table)).any():
         return True
-    if "grid" not in table.attrs:
+    metadata = metadata_of(table)
+    if metadata.grid is None:
         return False
     # A study of 0.2.0 recorded the motion of its first block only.
-    allowance = 1 / 3 if len(table.attrs["inputs"]) > 1 else 0
-    too_long = frame_count(table) > table.attrs.get("frames", 1)
+    allowance = 1 / 3 if len(metadata.inputs) > 1 else 0
+    too_long = frame_count(table) > metadata.frames
     return known_grid(table) is None or too_long or beyond_recording(table, allowance)
 
 

@@ -15,9 +15,12 @@ from natsort import natsorted
 from pydantic import BaseModel, ConfigDict
 
 from ...data.errors import InputError, damage_explained, naming
+from ...data.geometry.grid import Grid
 from ...data.geometry.imaged_region import imaged_part
+from ...data.metadata import with_metadata
+from ...data.quantity import Quantity
 from ...data.report import Report
-from ...data.stack import Grid, check_shape
+from ...data.stack import check_shape, with_quantity
 from ...data.stage import Progress, silent
 from ...imaging.grey import as_shown
 from ...io.files import read
@@ -75,13 +78,8 @@ class Record(BaseModel):
         turns = np.zeros(self.grid.shape[0] * self.grid.shape[1] + 1, np.uint8)
         turns[self.edges] = 1
         values = 255 * np.bitwise_xor.accumulate(turns)[:-1].reshape(self.grid.shape)
-        return xr.DataArray(
-            values,
-            self.grid.coords(),
-            ("z", "x"),
-            "mask",
-            {"restored": self.restored, "outline": self.outline},
-        )
+        mask = with_quantity(xr.DataArray(values, self.grid.coords(), self.grid.axes), Quantity.MASK)
+        return with_metadata(mask, restored=self.restored, outline=self.outline)
 
 
 class GingivaStudy:
@@ -138,19 +136,12 @@ class GingivaStudy:
         table = pd.DataFrame(rows)
         means = table.groupby("method", sort=False)[[name for name in ("thickness_mm", "iou") if name in table]].mean()
         values = {"outlines": len(table)} | {f"mean {n} of {m}": v for (m, n), v in means.stack().dropna().items()}
-        attrs = {
-            "inputs": [pseudonym(self.folder.name) if self.names.private else self.folder.name],
-            "source_folders": [str(self.folder)],
-            "pseudonyms": self.names.key(),
-            "source_paths": [str(self.folder / image) for image in self.images],
-        }
-        return Report(
-            "Gingiva study",
-            values,
-            table,
-            figures[0].draw if figures else None,
-            sections=figures,
-            attrs=attrs,
+        return with_metadata(
+            Report("Gingiva study", values, table, figures[0].draw if figures else None, sections=figures),
+            inputs=[pseudonym(self.folder.name) if self.names.private else self.folder.name],
+            source_folders=[str(self.folder)],
+            pseudonyms=self.names.key(),
+            source_paths=[str(self.folder / image) for image in self.images],
         )
 
     def export(self, reference: str = DENSE, progress: Progress = silent, *, overwrite: bool = False) -> Report:

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...data.acquisition import acquisition_of
 from ...data.errors import InputError
-from ...data.stack import frame_rate_of, grid_of
+from ...data.frame_times import frame_rate_of
+from ...data.geometry.channels import acquisition_of
+from ...data.stack import grid_of
 from ...data.tables.table import position_columns, positions, resolution_of
 from ...ulm.motion.alignment import VesselReference, speckle_shift
 from ...ulm.motion.correction import NEGLIGIBLE
@@ -77,7 +78,7 @@ def admit(paths: list[Path], outcomes: list[Path | str], align: bool) -> list[En
 def _require_same_recording(block: Block, first: Block) -> None:
     tables = first.detections, block.detections
     rates = [frame_rate_of(table) or 0 for table in tables]
-    facts = [(acquisition_of(t).frequency_mhz, set(t.columns) - set(TIME_COLUMNS)) for t in tables]
+    facts = [(acquisition_of(t).frequency_mhz, set(t.columns) - {*TIME_COLUMNS, "block"}) for t in tables]
     same_rate = abs(rates[0] - rates[1]) <= RATE_TOLERANCE * rates[0]
     if not (grid_of(tables[0]).matches(grid_of(tables[1])) and same_rate and facts[0] == facts[1]):
         raise InputError("Its grid, frame rate, frequency or pulses differ from the first block's.")

@@ -11,14 +11,15 @@ import pandas as pd
 import xarray as xr
 
 from ...data.errors import InputError, naming
+from ...data.metadata import described_by, metadata_of, with_metadata
 from ...data.piecewise import series, split
-from ...data.stage import Data, Progress, Settings, history_of, kind_of, last_step, part, silent
-from ...data.tables.table import with_attrs
+from ...data.stack import grid_of
+from ...data.stage import Data, Progress, Settings, history_of, kind_of, part, silent
+from ...imaging.beamformed_rf import rf_as_iq
 from ...imaging.pulses import has_basis_pulses
-from ...imaging.quantities import rf_as_iq
 from ...io.files import read
 from ...io.results.atomic import atomic
-from ...io.results.record import attrs_from, record_of, software
+from ...io.results.record import metadata_from, record_of, software
 from ...ulm.clutter.filters import Declutter
 from ...ulm.localization.merge_modes import count_once
 from ...ulm.motion.correction import Trace, resting_image
@@ -124,7 +125,7 @@ def _rest(
 
 def reference_used(corrected: pd.DataFrame) -> str | None:
     """Whether motion was measured against the study's "shared" frame or the block's own. None without tissue."""
-    return (last_step(corrected, "motion") or {}).get("found", {}).get("reference")
+    return metadata_of(corrected).motion_reference
 
 
 def _needs_filter(images: xr.DataArray, recipe: UlmRecipe) -> bool:
@@ -155,7 +156,7 @@ def run_block(
 def _fingerprint(data: xr.DataArray, recipe: UlmRecipe, reference: np.ndarray | None) -> str:
     """Of everything that a block's results depend on: values, geometry, settings, weights and version."""
     settings = {name: one.model_dump(mode="json") for name, one in recipe.settings.items() if name != "map"}
-    coords = {str(dim): [data[dim].values.tolist(), data[dim].attrs] for dim in data.coords}
+    coords = {str(dim): coord.variable.to_dict() for dim, coord in data.coords.items()}
     facts = [software(), settings, coords, data.dims, data.shape, str(data.dtype), record_of(data)]
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     if weights := settings["localize"].get("weights"):
@@ -172,7 +173,7 @@ def _store(block: Block, target: Path) -> None:
     for name, table in block.tables.items():
         arrays[f"{name} record"] = json.dumps(record_of(table))
         arrays[name] = table.to_records(index=False, column_dtypes={"mode": "U32"}).view(np.ndarray)
-    if trace := block.corrected.attrs.get("motion"):
+    if trace := metadata_of(block.corrected).motion_trace:
         arrays["motion"] = np.column_stack([trace.frames, trace.shifts, trace.correlation])
     if block.rest:
         arrays["rest"], arrays["rest offset"] = block.rest
@@ -183,11 +184,12 @@ def _store(block: Block, target: Path) -> None:
 def load_block(path: Path) -> Block:
     with np.load(path, allow_pickle=False) as arrays:
         tables = {
-            name: with_attrs(pd.DataFrame(arrays[name]), attrs_from(json.loads(str(arrays[f"{name} record"]))))
+            name: described_by(pd.DataFrame(arrays[name]), metadata_from(json.loads(str(arrays[f"{name} record"]))))
             for name in TABLES
         }
         if "motion" in arrays:
-            trace, unit = arrays["motion"], tables["corrected"].attrs["grid"]["unit"]
-            tables["corrected"].attrs["motion"] = Trace(trace[:, 0], trace[:, 1:3], trace[:, 3], unit)
+            rows = arrays["motion"]
+            trace = Trace(rows[:, 0], rows[:, 1:3], rows[:, 3], grid_of(tables["corrected"]).unit)
+            tables["corrected"] = with_metadata(tables["corrected"], motion_trace=trace)
         rest = (arrays["rest"], arrays["rest offset"]) if "rest" in arrays else None
     return Block(rest=rest, **tables)

@@ -16,10 +16,10 @@ from ...io.results.overwriting import Job, digest_of, is_unchanged, why_not_repl
 from ...io.results.pseudonyms import public_inputs, public_name
 from ...io.results.record import recipe_beside
 from ...io.results.stored_record import Record, record_at
-from ...ulm.maps.flow import QUANTITIES
+from ...ulm.maps.flow import FLOW_MAPS
 
 TABLES = ("localizations", "tracks", "detections")
-MAPS = ("density", "density-summed", *QUANTITIES)
+MAPS = ("density", "density-summed", *FLOW_MAPS)
 RECIPE, REPORT, CACHE = "recipe.yaml", "report.html", ".blocks"
 
 

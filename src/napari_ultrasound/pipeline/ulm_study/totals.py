@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...data.frame_times import frame_rate_of
+from ...data.metadata import described_like, metadata_of, with_metadata
+from ...data.quantity import Quantity
 from ...data.report import Report
-from ...data.stack import frame_rate_of
+from ...data.stack import grid_of
 from ...data.stage import Progress, history_of, history_step, part
-from ...data.tables.table import positions, with_attrs
+from ...data.tables.table import positions
 from ...io.images import tiff
 from ...io.results.atomic import staged
 from ...io.results.pseudonyms import is_private, pseudonym_of, without_names
@@ -18,7 +21,7 @@ from ...io.results.reports import write_page
 from ...io.tables.csv_writer import write_csv
 from ...io.tables.localizations import sample_keys, with_row_keys
 from ...ulm.maps.density import Density, accumulate, as_map, map_grid
-from ...ulm.maps.flow import QUANTITIES, FlowMap, FlowSums
+from ...ulm.maps.flow import FLOW_MAPS, FlowMap, FlowSums
 from ...ulm.maps.quality import Filling, Halves
 from ...ulm.motion.correction import Trace
 from ...ulm.tracking.frame_numbers import TIME_COLUMNS
@@ -39,7 +42,7 @@ class Totals:
         self.density = np.zeros(self.grid.shape, np.float32)
         self.modes: dict[str, np.ndarray] = {}
         self.flow, self.halves, self.filling = FlowSums(self.grid), Halves(self.grid), Filling(self.grid)
-        self.frames = self.localizations = self.tracks = 0
+        self.blocks = self.frames = self.localizations = self.tracks = 0
         self.largest_motion = 0.0
         self.rows: list[dict[str, Any]] = []
         self.traces: list[np.ndarray] = []
@@ -59,10 +62,11 @@ class Totals:
                 self.rows.append({"file": pseudonym_of(entry.path) if self.private else entry.path.name})
                 if entry.left_out:
                     self.rows[-1]["left_out"] = without_names(entry.left_out, entry.path, self.private)
+                    self.blocks += 1
                     continue
                 block = entry.load()
                 _complete(block, extra_columns)
-                self._add(block, index, entry)
+                self._add(block, entry)
                 for name in names:
                     table = getattr(block, name)
                     write_csv(table[columns.setdefault(name, list(table))], scratch / f"{name}.csv", append=True)
@@ -88,12 +92,14 @@ class Totals:
         altered |= f"z_raw_{self.grid.unit}" in columns
         return ["localizations", "tracks", *["detections"] * altered], columns
 
-    def _add(self, block: Block, index: int, entry: Entry) -> None:
+    def _add(self, block: Block, entry: Entry) -> None:
         """Renumber the block's frames and tracks to follow on, and add it to the sums."""
-        table, frames = block.localizations, block.detections.attrs["frames"]
+        table, frames = block.localizations, metadata_of(block.detections).frames
         for one in block.tables.values():
             one["frame"] += self.frames
-            one["block"] = index
+            one["block"] = self.blocks + one.get("block", 0)
+        # A file of superframes holds several blocks.
+        self.blocks = int(block.detections["block"].to_numpy().max(initial=self.blocks)) + 1
         tracks = block.tracks["track"].nunique()
         block.tracks["track"] += self.tracks
         self.density += accumulate(self.grid, positions(table))
@@ -102,7 +108,7 @@ class Totals:
         self.flow.add(block.tracks)
         self.halves.add(block.tracks)
         self.filling.add(block.corrected)
-        if trace := block.corrected.attrs.get("motion"):
+        if trace := metadata_of(block.corrected).motion_trace:
             shifts = trace.shifts + entry.shift
             self.traces.append(np.column_stack([trace.frames + self.frames, shifts, trace.correlation]))
         self.rows[-1] |= {
@@ -137,15 +143,21 @@ class Totals:
         self.largest_motion = max(self.largest_motion, row.get(f"largest_{unit}", 0))
 
     def _described(self, table: pd.DataFrame, *steps: tuple[str, Any]) -> pd.DataFrame:
-        """An empty table with the whole study's attrs."""
+        """An empty table with the whole study's metadata."""
         largest = {f"largest_{self.grid.unit}": self.largest_motion}
         history = [
             step | {"found": step["found"] | largest} if step["stage"] == "motion" and self.largest_motion else step
             for step in history_of(table)
         ]
         history += [history_step(name, settings) for name, settings in steps]
-        attrs = {"frames": self.frames, "inputs": [row["file"] for row in self.rows], "stamp": self.folder.job.stamp}
-        return with_attrs(table.head(0), table.attrs | attrs | {"history": history})
+        return with_metadata(
+            table.head(0),
+            frames=self.frames,
+            inputs=[row["file"] for row in self.rows],
+            stamp=self.folder.job.stamp,
+            history=history,
+            largest_motion_px=self.largest_motion / min(grid_of(table).step),
+        )
 
     def _write_maps_and_report(self, folder: Path, progress: Progress) -> None:
         def density(composite: str) -> Any:
@@ -153,15 +165,15 @@ class Totals:
                 self.first.corrected, ("map", self.settings.model_copy(update={"composite": composite}))
             )
             if composite == "separate" and self.modes:
-                maps = as_map(np.stack(list(self.modes.values())), self.grid, described, "density")
+                maps = as_map(np.stack(list(self.modes.values())), self.grid, described, Quantity.DENSITY)
                 return maps.assign_coords(pulse=list(self.modes))
             values = sum(self.modes.values()) if composite == "summed" and self.modes else self.density
-            return as_map(np.asarray(values), self.grid, described, "density")
+            return as_map(np.asarray(values), self.grid, described, Quantity.DENSITY)
 
         maps = {"density": density(self.settings.composite)}
         if self.modes:
             maps["density-summed"] = density("summed")
-        for quantity in QUANTITIES:
+        for quantity in FLOW_MAPS:
             settings = FlowMap(quantity=quantity, **self.settings.model_dump(exclude={"composite"}))
             maps[quantity] = self.flow.map(quantity, self._described(self.first.tracks, ("flow", settings)))
         for name, image in maps.items():
@@ -169,8 +181,8 @@ class Totals:
         described = self._described(self.first.tracks, ("map", self.settings))
         values = {"blocks": len(self.rows), "left_out": len(self.failures), "frames": self.frames}
         values |= {"localizations": self.localizations, "tracks": self.tracks}
-        reports = [Report("ULM study", values, attrs=described.attrs), figure(density("once"))]
-        reports += [figure(maps[quantity]) for quantity in QUANTITIES]
+        reports = [described_like(Report("ULM study", values), described), figure(density("once"))]
+        reports += [figure(maps[quantity]) for quantity in FLOW_MAPS]
         reports += [self.halves.report(), self.filling.report(self.frames, frame_rate_of(described))]
         if self.traces:
             trace = np.vstack(self.traces)
@@ -179,8 +191,7 @@ class Totals:
             )
         write_page([*reports, Report("Blocks", {}, pd.DataFrame(self.rows))], folder / REPORT, progress)
         digests = self.folder.input_digests([entry.path for entry in self.merged])
-        facts = {"blocks": self.rows, "input_digests": digests}
-        write_recipe(with_attrs(described, described.attrs | facts), folder / RECIPE)
+        write_recipe(with_metadata(described, blocks=self.rows, input_digests=digests), folder / RECIPE)
 
 
 def _complete(block: Block, columns: set[str]) -> None:

@@ -6,8 +6,9 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
-from ...pipeline.colour_scales import look_of
-from .layers import KEY, is_map
+from ...data.quantity import Quantity
+from ...pipeline.colour_scales import colour_scale_of
+from .layers import KEY, facts_of, is_map, origin_of
 
 _by_viewer: dict[int, "Caption"] = {}
 
@@ -21,10 +22,11 @@ class Caption:
 
     def update(self) -> None:
         shown = [layer for layer in reversed(self.layers) if layer.visible and KEY in layer.metadata]
-        modes: list = next(filter(None, (layer.metadata[KEY].labels.get("pulse") for layer in shown)), [])
+        modes: list = next(filter(None, (origin_of(layer).pulses for layer in shown)), [])
         index = round(self.dims.point[-4]) if self.dims.ndim > 3 else -1
         parts = [str(modes[index])] if 0 <= index < len(modes) else []
-        parts += [look_of(str(layer.metadata[KEY].name), np.zeros(0)).label for layer in shown if is_map(layer)][:1]
+        maps = [facts_of(layer) for layer in shown if is_map(layer)]
+        parts += [colour_scale_of(Quantity(str(one.quantity)), np.zeros(0), one.speed_unit).label for one in maps[:1]]
         # With nothing to say, a user's own text stays.
         if parts or self.overlay.text == self.written:
             self.written = self.overlay.text = "; ".join(parts)

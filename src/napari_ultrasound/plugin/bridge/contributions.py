@@ -9,6 +9,7 @@ from napari import current_viewer
 from napari.layers import Layer
 
 from ...data.errors import InputError, OutputExists
+from ...data.metadata import metadata_of
 from ...io.files import claims, read_all
 from ...io.listing import stem_of
 from ...io.results.saving import save
@@ -29,7 +30,8 @@ def read_layers(path: str | Path | list[str]) -> list[LayerData]:
         found = read_all(one)
         for key, data in found.items():
             # A layer's name shows in screenshots, and napari suggests it as the name of a saved file.
-            stem = stem_of(Path(one)) if "history" in data.attrs else stem_of(Path(data.attrs["inputs"][0]))
+            metadata = metadata_of(data)
+            stem = stem_of(Path(one if metadata.is_result else metadata.inputs[0]))
             # A study's images have one name in each of 128/, 64/ and 16/.
             method = f" {folder}" if (folder := Path(one).parent.name) in ("128", "64", "16") else ""
             layers.append(to_layer(data, stem.removesuffix(".ome") + method + (f" {key}" if len(found) > 1 else "")))

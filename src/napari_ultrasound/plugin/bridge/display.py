@@ -7,9 +7,10 @@ from typing import Any
 from napari import Viewer
 from napari.layers import Image, Layer, Shapes
 
+from ...data.quantity import Quantity
 from ...data.stage import Data
 from .caption import caption
-from .layers import KEY, is_map, made_by, origin_of
+from .layers import KEY, facts_of, is_decluttered, is_map
 from .to_layers import to_layer
 
 FAMILY, ROLE = "ultrasound_family", "ultrasound_role"
@@ -43,7 +44,7 @@ def show_aside(viewer: Viewer, data: Data, family: tuple[str, str], role: str) -
     active, first = viewer.layers.selection.active, find(viewer, family, role) is None
     mode = getattr(active, "mode", None)
     layer = show(viewer, data, family, role)
-    if origin_of(layer).name == "ssim":
+    if facts_of(layer).quantity is Quantity.SSIM:
         layer.colorbar.visible = True
     if first and active is not None:
         viewer.layers.selection.active, active.mode = active, mode
@@ -102,7 +103,7 @@ def bring_forward(viewer: Viewer, layer: Layer) -> None:
     frames = [image for image in images if "time" in image.axis_labels and "sample" not in image.axis_labels]
     backdrop = None
     if is_map(layer):
-        backdrop = next((image for image in frames if not made_by(image, "declutter")), None)
+        backdrop = next((image for image in frames if not is_decluttered(image)), None)
         layer.colorbar.visible = True
     elif not isinstance(layer, Image):
         backdrop = next(reversed(frames or images), None)

@@ -1,7 +1,6 @@
 """From layers back to our data, at full precision and where they now lie."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,13 +9,18 @@ from napari import Viewer
 from napari.layers import Image, Labels, Layer, Points, Shapes, Tracks
 
 from ...data.errors import InputError
-from ...data.geometry.imaged_region import region_on
-from ...data.stack import Grid, frame_rate_of, grid_of, is_channel_data, make_stack, with_frame_times
+from ...data.frame_times import frame_rate_of, with_frame_times
+from ...data.geometry.channels import is_channel_data
+from ...data.geometry.grid import Grid
+from ...data.geometry.imaged_region import with_regions_moved
+from ...data.metadata import Metadata, described_by, metadata_of, with_metadata
+from ...data.quantity import Quantity
+from ...data.stack import grid_of, is_volume, make_stack
 from ...data.stage import Data, kind_of
 from ...data.tables.rescale_table import retimed
-from ...data.tables.table import known_grid, position_columns, positions, unit_of, with_attrs
+from ...data.tables.table import known_grid, position_columns, positions, unit_of
 from ...io.images.colour import to_grey
-from .layers import KEY, Decibels, kind_of_layer, origin_of
+from .layers import KEY, Decibels, facts_of, kind_of_layer, origin_of
 from .shapes import outlines_of
 
 
@@ -26,21 +30,19 @@ def from_layer(layer: Layer, viewer: Viewer | None = None) -> Data:
     if isinstance(layer, Image | Labels):
         return _stack_of(layer, under or layer)
     if isinstance(layer, Shapes):
-        per_mm, attrs = millimetres(under or layer), dict(origin.attrs) if origin else {}
+        per_mm = millimetres(under or layer)
+        metadata = facts_of(layer)
         if under is not None:
             image = _stack_of(under, under)
-            attrs |= {
-                "grid": grid_of(image).model_dump(mode="json"),
-                "restored": bool(image.attrs.get("restored")),
-            }
-        return outlines_of(layer, 1 if per_mm is None else per_mm, "px" if per_mm is None else "mm", attrs)
+            metadata = metadata.changed(grid=grid_of(image), restored=metadata_of(image).restored)
+        return outlines_of(layer, 1 if per_mm is None else per_mm, "px" if per_mm is None else "mm", metadata)
     if origin is None or not isinstance(layer, Points | Tracks):
         raise InputError(f"'{layer.name}' is not an image, nor localizations or tracks of this plugin.")
     if isinstance(layer, Tracks):
-        return _placed(origin.tracks, layer, origin.attrs)
+        return _placed(origin.tracks, layer, origin.metadata)
     table = layer.features.assign(frame=np.rint(layer.data[:, -3]).astype(int))
     table[position_columns(table)] = layer.data[:, -2:]
-    return _placed(table, layer, origin.attrs)
+    return _placed(table, layer, origin.metadata)
 
 
 def _image_under(layer: Layer, viewer: Viewer | None) -> Image | None:
@@ -51,7 +53,7 @@ def _image_under(layer: Layer, viewer: Viewer | None) -> Image | None:
     images = [image for image in images if millimetres(layer) is None or image.units[-2:] == layer.units[-2:]]
     return max(
         reversed(images),
-        key=lambda image: (image.visible, origin_of(image).name != "overlap"),
+        key=lambda image: (image.visible, facts_of(image).quantity is not Quantity.OVERLAP),
         default=None,
     )
 
@@ -84,30 +86,41 @@ def _stack_of(layer: Image | Labels, units_of: Layer) -> xr.DataArray:
     values = to_grey(values) if getattr(layer, "rgb", False) else getattr(values, "variable", values)
     values = values.data if isinstance(values, xr.Variable) else values
     origin = origin_of(layer)
-    rate = _frame_rate(layer) if "time" in origin.dims else None
-    stack = make_stack(values, origin.dims, frame_rate_hz=rate)
+    rate = _frame_rate(layer, origin.dims.index("time")) if "time" in origin.dims else None
+    stack = make_stack(values, origin.dims, frame_rate_hz=rate, quantity=origin.metadata.quantity)
     if rate and origin.frame_times is not None and len(origin.frame_times) == stack.sizes["time"]:
         stack = with_frame_times(stack, origin.frame_times / rate)
-    stack = stack.assign_attrs(origin.attrs).rename(origin.name or stack.name)
-    stack = stack.assign_coords({dim: names for dim, names in origin.labels.items() if len(names) == stack.sizes[dim]})
+    stack = described_by(stack, metadata_of(stack).overlaid(origin.metadata)).rename(origin.name or stack.name)
+    fitting = {name: coord for name, coord in origin.coords.items() if coord.sizes.items() <= stack.sizes.items()}
+    stack = stack.assign_coords(fitting)
     if is_channel_data(stack):
+        if len(fitting) < len(origin.coords):
+            raise InputError(f"'{layer.name}' was cropped, so its samples have lost their place. Open the file again.")
         return stack
-    if "source_paths" not in stack.attrs and layer.source.path:
+    if not origin.metadata.source_paths and layer.source.path:
         # napari itself opened this file, and no result may take its place.
-        stack.attrs["source_paths"] = [str(Path(layer.source.path).resolve())]
+        stack = with_metadata(stack, source_paths=[str(Path(layer.source.path).resolve())])
+    grid = _grid_under(layer, units_of, stack)
+    return with_regions_moved(stack, origin.grid or grid, grid).assign_coords(grid.coords())
+
+
+def _grid_under(layer: Layer, units_of: Layer, stack: xr.DataArray) -> Grid:
     scale, offset, unit = placement(layer, units_of)
-    grid = Grid(shape=stack.shape[-2:], origin=tuple(offset), step=tuple(scale), unit=unit)
-    return stack.assign_attrs(region_on(stack.attrs, origin.grid or grid, grid)).assign_coords(grid.coords())
+    if is_volume(stack):
+        per_mm = (1 * layer.units[-3]).m_as("mm") if unit == "mm" else 1
+        scale = np.insert(scale, 1, layer.scale[-3] * per_mm)
+        offset = np.insert(offset, 1, layer.translate[-3] * per_mm)
+    return Grid(shape=stack.shape[-len(scale) :], origin=tuple(offset), step=tuple(scale), unit=unit)
 
 
-def _frame_rate(layer: Layer) -> float | None:
-    interval = layer.scale[-3] * layer.units[-3]
+def _frame_rate(layer: Layer, axis: int = -3) -> float | None:
+    interval = layer.scale[axis] * layer.units[axis]
     return float(f"{1 / interval.m_as('s'):.12g}") if interval.check("[time]") else None
 
 
-def _placed(table: pd.DataFrame, layer: Layer, attrs: dict[str, Any]) -> pd.DataFrame:
+def _placed(table: pd.DataFrame, layer: Layer, metadata: Metadata) -> pd.DataFrame:
     """The table, moved and scaled as its layer has been."""
-    table = with_attrs(table, attrs)
+    table = described_by(table, metadata)
     scale, offset, unit = placement(layer)
     rate = _frame_rate(layer)
     same_rate = np.isclose(rate or 0, frame_rate_of(table) or 0, rtol=1e-9, atol=0)
@@ -119,5 +132,5 @@ def _placed(table: pd.DataFrame, layer: Layer, attrs: dict[str, Any]) -> pd.Data
     if grid := known_grid(table):
         moved = {"origin": tuple(grid.origin * scale + offset), "step": tuple(grid.step * scale)}
         new = Grid(**grid.model_dump() | moved)
-        table = with_attrs(table, region_on(attrs, grid, new) | {"grid": new.model_dump(mode="json")})
+        table = with_metadata(with_regions_moved(table, grid, new), grid=new)
     return retimed(table, rate)

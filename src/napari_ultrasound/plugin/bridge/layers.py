@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from napari.layers import Image, Labels, Layer, Points, Shapes, Tracks
 
-from ...data.stack import Grid
+from ...data.geometry.grid import Grid
+from ...data.metadata import Metadata
+from ...data.quantity import MAPS, Quantity
 from ...data.stage import Kind
 from ...imaging.bmode import decibels
 
@@ -18,15 +21,20 @@ KEY = "ultrasound"
 class Origin:
     """What a layer cannot hold by itself. It is never changed, so copies of a layer share it."""
 
-    attrs: dict[str, Any]
+    metadata: Metadata = Metadata()
     name: str | None = None
     dims: tuple[str, ...] = ()
-    labels: dict[str, list] = field(default_factory=dict)
+    #: The names of the pulses, and the numbers of the blocks, transmits, samples and elements.
+    coords: dict[str, xr.Variable] = field(default_factory=dict)
     tracks: pd.DataFrame | None = None
     #: Where the image lay when the layer was made.
     grid: Grid | None = None
     #: When each frame was taken, counted in usual intervals, if they are uneven.
     frame_times: np.ndarray | None = None
+
+    @property
+    def pulses(self) -> list[str]:
+        return np.ravel(self.coords["pulse"]).tolist() if "pulse" in self.dims and "pulse" in self.coords else []
 
     def __deepcopy__(self, memo: Any) -> "Origin":
         return self
@@ -67,13 +75,17 @@ def origin_of(layer: Layer) -> Origin:
     origin = layer.metadata.get(KEY)
     if origin is not None and (not isinstance(layer, Image | Labels) or len(origin.dims) == layer.ndim):
         return origin
-    name = "mask" if isinstance(layer, Labels) else None
-    return Origin({}, name, ("angle", "pulse", "time", "z", "x")[-layer.ndim :])
+    quantity = Quantity.MASK if isinstance(layer, Labels) else None
+    return Origin(Metadata(quantity=quantity), None, ("angle", "pulse", "time", "z", "x")[-layer.ndim :])
 
 
-def made_by(layer: Layer, *stages: str) -> bool:
-    return any(step["stage"] in stages for step in origin_of(layer).attrs.get("history", []))
+def facts_of(layer: Layer) -> Metadata:
+    return origin_of(layer).metadata
+
+
+def is_decluttered(layer: Layer) -> bool:
+    return facts_of(layer).clutter_filter is not None
 
 
 def is_map(layer: Layer) -> bool:
-    return isinstance(layer, Image) and made_by(layer, "map", "flow")
+    return isinstance(layer, Image) and facts_of(layer).quantity in MAPS

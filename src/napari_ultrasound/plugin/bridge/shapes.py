@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from napari.layers import Shapes
 
+from ...data.metadata import Metadata
 from ...data.tables.outline import EVERY_FRAME, Shape, outline_table, shapes_of
 from ...data.tables.table import unit_of
 from ...io.tables.napari_shapes import ellipse_in
@@ -31,7 +32,7 @@ def shapes_options(table: pd.DataFrame) -> tuple[list[np.ndarray], dict[str, Any
     return [np.insert(v, 0, s.frame, axis=1) if timed else v for v, s in zip(vertices, shapes)], options
 
 
-def outlines_of(layer: Shapes, factor: np.ndarray | float, unit: str, attrs: dict[str, Any]) -> pd.DataFrame:
+def outlines_of(layer: Shapes, factor: np.ndarray | float, unit: str, metadata: Metadata) -> pd.DataFrame:
     """The layer's shapes in world coordinates, times the factor."""
     origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
     matrix = np.array([layer.data_to_world(axis) for axis in np.eye(layer.ndim)]) - origin
@@ -52,4 +53,4 @@ def outlines_of(layer: Shapes, factor: np.ndarray | float, unit: str, attrs: dic
                 str(known.get("label", index + 1)),
             )
         )
-    return outline_table(shapes, unit, attrs)
+    return outline_table(shapes, unit, metadata)

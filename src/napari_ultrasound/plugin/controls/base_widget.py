@@ -14,21 +14,21 @@ from qtpy.QtWidgets import QLabel, QPushButton
 from ...data.errors import InputError, OutputExists, explain
 from ...data.stage import Progress
 from .small_widgets import note, row
-from .worker_progress import Job
+from .worker_progress import WorkerProgress
 
 Work = Callable[[Progress], Any]
 LABEL_WIDTH = 130
 ERROR, WARNING = "#e5534b", "#b8800a"
 
 
-class Task(widgets.Container):
+class BaseWidget(widgets.Container):
     """Subclasses lay out their inputs and implement `prepare`."""
 
     def __init__(self, viewer: Viewer, summary: str, action: str = "Run") -> None:
         super().__init__(labels=False)
         # napari hands plugins a proxy, whose layers are slow to reach and never identical to the real ones.
         self.viewer = getattr(viewer, "__wrapped__", viewer)
-        self.job: Job | None = None
+        self.job: WorkerProgress | None = None
         self.summary, self.status = note(summary), note()
         self.run_button = widgets.PushButton(text=action, tooltip=summary)
         self.cancel_button = widgets.PushButton(text="Cancel", enabled=False, tooltip="Stop, and keep what there was.")
@@ -94,7 +94,7 @@ class Task(widgets.Container):
     def start(self, work: Work, finish: Callable[[Any], None]) -> None:
         """Run the work, in place of any that is running."""
         self.cancel()
-        job = self.job = Job()
+        job = self.job = WorkerProgress()
         self.say(job.status())
         self._show_busy(True)
 
@@ -154,7 +154,7 @@ class Task(widgets.Container):
         self.attempt(self._last_action)
         self.overwrite = False
 
-    def _ended(self, job: Job, finish: Callable[[], None]) -> None:
+    def _ended(self, job: WorkerProgress, finish: Callable[[], None]) -> None:
         if job is self.job:
             self.tick()
             self.job = None

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QScrollArea
 
+from ...data.metadata import metadata_of
 from ...data.report import Report
 from ...io.results.pseudonyms import key_lines
 from ...io.results.saving import save
-from .base_widget import Task
+from .base_widget import BaseWidget
 from .small_widgets import note
 
 
@@ -47,7 +48,7 @@ class Plot(widgets.Container):
 
 
 class ReportView(widgets.Container):
-    def __init__(self, owner: Task) -> None:
+    def __init__(self, owner: BaseWidget) -> None:
         self._owner, self.values, self.plot = owner, note(), Plot()
         self.report: Report | None = None
         self.export_button = widgets.PushButton(text="Export…", tooltip="As HTML, CSV, JSON, PNG or SVG.")
@@ -58,7 +59,7 @@ class ReportView(widgets.Container):
     def present(self, report: Report | None) -> None:
         self.report, self.visible = report, report is not None
         if report is not None:
-            self.values.value = "\n".join([*report.lines(), *key_lines(report.attrs.get("pseudonyms", {}))])
+            self.values.value = "\n".join([*report.lines(), *key_lines(metadata_of(report).pseudonyms)])
             self.plot.paint(report.draw)
 
     def export(self, path: str | Path, overwrite: bool = False) -> None:

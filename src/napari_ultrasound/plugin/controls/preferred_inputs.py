@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from napari.layers import Image, Labels, Layer, Shapes
 
+from ...data.quantity import Quantity
 from ...data.stage import Stage
 from ...imaging.pulses import MODES
-from ...imaging.quantities import DECIBELS
 from ..bridge.display import ROLE
-from ..bridge.layers import Decibels, kind_of_layer, made_by, origin_of
+from ..bridge.layers import Decibels, facts_of, is_decluttered, kind_of_layer, origin_of
 
 #: The roles of layers that only help to measure.
 AIDS = ("overlap", "construction", "surface", "line")
@@ -19,27 +19,32 @@ def _has(layer: Layer, dim: str) -> bool:
 
 
 def _frames(layer: Layer) -> bool:
-    return _has(layer, "time") and _has(layer, "z") and not _has(layer, "angle") and origin_of(layer).name != DECIBELS
+    return (
+        _has(layer, "time")
+        and _has(layer, "z")
+        and not _has(layer, "angle")
+        and facts_of(layer).quantity is not Quantity.DECIBELS
+    )
 
 
 def _raw_frames(layer: Layer) -> bool:
-    return _frames(layer) and not made_by(layer, "declutter")
+    return _frames(layer) and not is_decluttered(layer)
 
 
 def _filtered_frames(layer: Layer) -> bool:
-    return _frames(layer) and made_by(layer, "declutter")
+    return _frames(layer) and is_decluttered(layer)
 
 
 def _basis_pulses(layer: Layer) -> bool:
-    return _has(layer, "pulse") and _has(layer, "z") and not MODES.keys() & origin_of(layer).labels.get("pulse", [])
+    return _has(layer, "pulse") and _has(layer, "z") and not MODES.keys() & origin_of(layer).pulses
 
 
 def _as_opened(layer: Layer) -> bool:
-    return all(step["stage"] == "calibrate" for step in origin_of(layer).attrs.get("history", []))
+    return all(step["stage"] == "calibrate" for step in facts_of(layer).history)
 
 
 def _not_restored(layer: Layer) -> bool:
-    return not origin_of(layer).attrs.get("restored")
+    return not facts_of(layer).restored
 
 
 def _not_scored(layer: Layer) -> bool:
@@ -51,11 +56,11 @@ def _not_scored(layer: Layer) -> bool:
 PREFERRED: dict[str, Callable[[Layer], bool]] = {
     **dict.fromkeys(("calibrate", "video"), _as_opened),
     "compound": lambda layer: _has(layer, "sample") or _has(layer, "angle"),
-    "bmode": lambda layer: isinstance(layer.data, Decibels) and not made_by(layer, "declutter"),
+    "bmode": lambda layer: isinstance(layer.data, Decibels) and not is_decluttered(layer),
     "pulses": _basis_pulses,
     **dict.fromkeys(("declutter", "tissue"), _raw_frames),
     **dict.fromkeys(("project", "localize"), _filtered_frames),
-    "motion": lambda layer: not made_by(layer, "motion"),
+    "motion": lambda layer: not facts_of(layer).motion_corrected,
     **dict.fromkeys(("restore", "reference"), _not_restored),
     **dict.fromkeys(("truth", "evaluate", "map", "track"), _not_scored),
     "figure": lambda layer: layer.ndim == 2,
@@ -65,7 +70,7 @@ PREFERRED: dict[str, Callable[[Layer], bool]] = {
 
 def is_picture(layer: Layer) -> bool:
     """An ultrasound image, and not a mask or an overlay."""
-    overlay = origin_of(layer).name in ("overlap", "uncertainty", "ssim")
+    overlay = facts_of(layer).quantity in (Quantity.OVERLAP, Quantity.UNCERTAINTY, Quantity.SSIM)
     return isinstance(layer, Image) and kind_of_layer(layer) == "images" and not overlay
 
 

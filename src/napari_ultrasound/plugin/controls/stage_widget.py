@@ -11,6 +11,7 @@ from qtpy.QtCore import QTimer
 
 from ...data.drawn import Shape, drawn_shape
 from ...data.errors import InputError
+from ...data.metadata import described_like, metadata_of
 from ...data.report import Report
 from ...data.stage import Data, Settings, Stage
 from ...pipeline.describe import summarize
@@ -18,7 +19,7 @@ from ...pipeline.stages import STAGES
 from ..bridge.display import bring_forward, family_of, show, show_aside
 from ..bridge.from_layers import from_layer
 from . import preferred_inputs
-from .base_widget import Task, Work
+from .base_widget import BaseWidget, Work
 from .drawing import HOW_TO_DRAW, last_drawn, sketch_layer
 from .form import Form
 from .picker import LayerPicker
@@ -41,7 +42,7 @@ ROLES = {
 }
 
 
-class StageWidget(Task):
+class StageWidget(BaseWidget):
     """Subclasses name their stage, and may fix some of its settings."""
 
     stage_name: str
@@ -104,8 +105,8 @@ class StageWidget(Task):
         role = ROLES.get(self.stage.name, self.stage.name).format(**settings.model_dump())
         bring_forward(self.viewer, show(self.viewer, result, family, role.removesuffix(" once")))
         self.say(summarize(result))
-        if trace := self.stage.name == "motion" and result.attrs.get("motion"):
-            self.view.present(Report("Motion", {}, draw=trace.draw, attrs=result.attrs))
+        if trace := self.stage.name == "motion" and metadata_of(result).motion_trace:
+            self.view.present(described_like(Report("Motion", {}, draw=trace.draw), result))
 
     def measure_soon(self) -> None:
         if not self._closed and not self._soon.isActive():

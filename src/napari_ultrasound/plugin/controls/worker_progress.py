@@ -7,7 +7,7 @@ class Cancelled(Exception):
     pass
 
 
-class Job:
+class WorkerProgress:
     """What a worker thread and its widget share."""
 
     def __init__(self) -> None:

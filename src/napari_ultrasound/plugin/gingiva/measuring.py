@@ -13,7 +13,7 @@ from ..controls.stage_widget import StageWidget
 EDITS = ("data", "set_data", "paint", "labels_update", "scale", "translate")
 
 
-class LiveMeasure(StageWidget):
+class LiveMeasureWidget(StageWidget):
     """After the first measurement, every edit of an input measures again."""
 
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -39,7 +39,7 @@ class LiveMeasure(StageWidget):
         self._watched = []
 
 
-class IoU(LiveMeasure):
+class IoUWidget(LiveMeasureWidget):
     stage_name = "iou"
 
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -47,7 +47,7 @@ class IoU(LiveMeasure):
         self.summary.value += " Pink is the first only, blue the second only, and green both."
 
 
-class Thickness(LiveMeasure):
+class ThicknessWidget(LiveMeasureWidget):
     stage_name = "thickness"
 
     def settings(self) -> Settings:

@@ -12,15 +12,16 @@ from napari.layers import Image, Layer
 from qtpy.QtCore import QTimer
 
 from ...data.errors import InputError
+from ...data.geometry.grid import Grid
 from ...data.report import as_text
-from ...data.stack import Grid, grid_of
+from ...data.stack import grid_of
 from ...data.tables.outline import EVERY_FRAME, outline_table
 from ...io.files import read
 from ...periodontal.overlay import overlay
 from ...periodontal.segment import Segmentation, segment
 from ...periodontal.thickness import Thickness, measure_gingiva
 from ..bridge.display import FAMILY, family_of, show_aside
-from ..controls.base_widget import Task, Work
+from ..controls.base_widget import BaseWidget, Work
 from ..controls.form import Form
 from ..controls.picker import LayerPicker
 from ..controls.preferred_inputs import is_picture
@@ -37,7 +38,7 @@ SHOWN = (
 )
 
 
-class OutlineTask(Task):
+class OutliningWidget(BaseWidget):
     """The drawing tools and live measurements that the Gingiva and Study widgets share."""
 
     def __init__(self, viewer: Viewer, summary: str) -> None:
@@ -138,7 +139,7 @@ class OutlineTask(Task):
             self.import_outline(str(path))
 
 
-class Gingiva(OutlineTask):
+class GingivaWidget(OutliningWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, "Pick a tool and draw on the image, or have an outline proposed.")
         self.input = LayerPicker(napari_viewer, "Image", is_picture)

@@ -9,6 +9,8 @@ import xarray as xr
 from napari import Viewer
 from napari.layers import Image, Labels, Points
 
+from ...data.metadata import with_metadata
+from ...data.quantity import Quantity
 from ...data.stack import grid_of, with_values
 from ...data.tables.outline import fill_polygon
 from ...imaging.grey import as_shown, grey_scale
@@ -41,8 +43,8 @@ class Outliner:
         family, stack = family_of(image), from_layer(image)
         self.labels: Labels = find(viewer, family, "gingiva")
         if self.labels is None:
-            empty = with_values(stack, np.zeros(stack.shape, np.uint8), "mask")
-            self.labels = show(viewer, empty.assign_attrs(outline="drawn"), family, "gingiva")
+            empty = with_values(stack, np.zeros(stack.shape, np.uint8), Quantity.MASK)
+            self.labels = show(viewer, with_metadata(empty, outline="drawn"), family, "gingiva")
             self.labels.colormap, self.labels.opacity = {None: "yellow", 0: "transparent"}, 0.25
         self.marks: Points = find(viewer, family, "landmarks")
         if self.marks is None:
@@ -134,7 +136,9 @@ class Outliner:
         # This is napari's only public way to forget a layer's history.
         self.labels.editable = False
         self.labels.editable = True
-        self.labels.metadata[KEY] = replace(origin_of(self.image), name="mask")
+        origin = origin_of(self.image)
+        as_mask = origin.metadata.changed(quantity=Quantity.MASK)
+        self.labels.metadata[KEY] = replace(origin, metadata=as_mask, name=Quantity.MASK.array_name)
         self._proposal = {"proposed": (mask != 0).tobytes(), "corrected": b""}.get(provenance)
         self._set_provenance(provenance)
         self._set_marks(list(landmarks.items()))
@@ -159,7 +163,7 @@ class Outliner:
 
     def _set_provenance(self, provenance: str) -> None:
         origin = self.labels.metadata[KEY]
-        self.labels.metadata[KEY] = replace(origin, attrs=origin.attrs | {"outline": provenance})
+        self.labels.metadata[KEY] = replace(origin, metadata=origin.metadata.changed(outline=provenance))
 
     def _state(self) -> tuple[bytes, str]:
         named = [(name, point.tolist()) for name, point in zip(self.marks.features["mark"], self.marks.data) if name]

@@ -20,7 +20,7 @@ from ..controls.small_widgets import chosen_path, folder_edit, optional_path, ro
 from ..controls.stage_widget import StageWidget
 
 
-class RUNet(StageWidget):
+class RUNetWidget(StageWidget):
     stage_name = "restore"
 
     def __init__(self, napari_viewer: Viewer) -> None:

@@ -13,6 +13,7 @@ from napari import Viewer
 from pydantic import Field
 
 from ...data.errors import InputError
+from ...data.metadata import Metadata, described_by, metadata_of
 from ...data.stack import grid_of
 from ...data.stage import Progress, Settings
 from ...imaging.calibrate import Calibration, calibrate
@@ -24,11 +25,11 @@ from ..bridge.display import relatives, show
 from ..controls.form import Form
 from ..controls.plot import ReportView
 from ..controls.small_widgets import chosen_path, folder_edit, note, row, rows
-from .outline_widget import OutlineTask
+from .outline_widget import OutliningWidget
 from .outliner import Outliner
 
 
-class Sitting(Settings):
+class ExaminerRound(Settings):
     examiner: str = Field(min_length=1, max_length=100, title="Examiner", description="Your name or initials.")
     replicate: int = Field(1, ge=1, le=1000, title="Replicate", description="Which time you go through the images.")
     blinded: bool = Field(False, title="Blinded", description="Shuffle the images, and hide names and results.")
@@ -37,13 +38,13 @@ class Sitting(Settings):
     pixel_x_mm: float | None = Calibration.model_fields["pixel_x_mm"]  # type: ignore[assignment]
 
 
-class Study(OutlineTask):
+class StudyWidget(OutliningWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(
             napari_viewer, "Outline a folder of images, such as 128/, 64/ and 16/. Edits are saved at once."
         )
         self.folder = folder_edit("Folder", "The study is kept in gingiva-study/ inside it.")
-        self.form, self.place, self.view = Form(Sitting), note(), ReportView(self)
+        self.form, self.place, self.view = Form(ExaminerRound), note(), ReportView(self)
         self.specimen = widgets.LineEdit(label="Specimen", tooltip="Images of one specimen are compared.")
         self.method = widgets.LineEdit(label="Method", tooltip="128 is the reference.")
         actions: dict[str, tuple[str, Callable[[], Any]]] = {
@@ -73,18 +74,18 @@ class Study(OutlineTask):
         """Open the study at the first image that is still to do; or close it, to change the examiner."""
         self._close_image()
         if self.study is None:
-            study, self.sitting = GingivaStudy(chosen_path(self.folder)), self.form.settings()
+            study, self.examiner_round = GingivaStudy(chosen_path(self.folder)), self.form.settings()
             require_writable(study.folder / RECORDS)
             self.study, self.cases = (
                 study,
-                study.cases(self.sitting.examiner, self.sitting.replicate, self.sitting.blinded),
+                study.cases(self.examiner_round.examiner, self.examiner_round.replicate, self.examiner_round.blinded),
             )
             done = {
                 r.image
                 for r in study.records()
                 if r.edges
                 and (r.examiner.casefold(), r.replicate)
-                == (self.sitting.examiner.strip().casefold(), self.sitting.replicate)
+                == (self.examiner_round.examiner.strip().casefold(), self.examiner_round.replicate)
             }
             self._go(next((index for index, case in enumerate(self.cases) if case.image not in done), 0))
         else:
@@ -105,7 +106,7 @@ class Study(OutlineTask):
             self.say("That was the last image." if by > 0 else "This is the first image.")
 
     def export(self) -> None:
-        if self.study is not None and self.sitting.blinded:
+        if self.study is not None and self.examiner_round.blinded:
             raise InputError("Results stay hidden while you are blinded. Close the study to see them.")
         study = self.study or GingivaStudy(chosen_path(self.folder))
 
@@ -130,7 +131,7 @@ class Study(OutlineTask):
 
     def measure(self) -> None:
         super().measure()
-        if self.sitting.blinded:
+        if self.examiner_round.blinded:
             # An examiner who sees the number can steer a replicate towards it.
             self.readout.value = "\n".join(line for line in self.readout.value.splitlines() if line.startswith("note"))
 
@@ -140,12 +141,12 @@ class Study(OutlineTask):
         edits = {
             "edges": Record.edges_of(mask.values),
             "grid": grid_of(mask),
-            "outline": mask.attrs["outline"],
+            "outline": metadata_of(mask).outline,
         }
         edits |= {"landmarks": self.outliner.landmarks(), "distance_mm": self.distance.settings().distance_mm}
         edits |= (
             {}
-            if self.sitting.blinded
+            if self.examiner_round.blinded
             else {"specimen": self.specimen.value.strip(), "method": self.method.value.strip()}
         )
         self.study.store(self._record.model_copy(update=edits))
@@ -166,18 +167,18 @@ class Study(OutlineTask):
         self._close_image()
         self.position, case = index, self.cases[index]
         self.place.value = f"Image {index + 1} of {len(self.cases)}" + (
-            "" if self.sitting.blinded else f": {case.image}"
+            "" if self.examiner_round.blinded else f": {case.image}"
         )
         self.start(
-            partial(_image_of, self.study.folder / case.image, case, self.sitting),
+            partial(_image_of, self.study.folder / case.image, case, self.examiner_round),
             partial(self._present, case),
         )
 
     def _present(self, case: Case, image: xr.DataArray) -> None:
         assert self.study
         restored, who = (
-            bool(image.attrs.get("restored")),
-            {"examiner": self.sitting.examiner.strip(), "replicate": self.sitting.replicate},
+            metadata_of(image).restored,
+            {"examiner": self.examiner_round.examiner.strip(), "replicate": self.examiner_round.replicate},
         )
         record = self.study.load(case.image, restored=restored, **who) or Record(
             image=case.image,
@@ -194,16 +195,22 @@ class Study(OutlineTask):
             image = image.assign_coords(record.grid.coords())
         for layer in relatives(self.viewer, self._family):
             layer.visible = True
-        layer = show(self.viewer, image.drop_attrs(deep=False) if self.sitting.blinded else image, self._family, "")
-        layer.name = f"image {self.position + 1}" if self.sitting.blinded else f"{record.specimen} {record.method}"
+        kept = metadata_of(image).model_dump(include={"quantity", "dynamic_range_db"})
+        anonymous = described_by(image, Metadata(**kept))
+        layer = show(self.viewer, anonymous if self.examiner_round.blinded else image, self._family, "")
+        layer.name = (
+            f"image {self.position + 1}" if self.examiner_round.blinded else f"{record.specimen} {record.method}"
+        )
         outliner = self.attach(layer)
         outliner.load(
             record.mask().values,
             record.outline,
             {n: record.grid.to_pixels(np.array(p)) for n, p in record.landmarks.items()},
         )
-        self.names.visible = not self.sitting.blinded
-        self.specimen.value, self.method.value = ("", "") if self.sitting.blinded else (record.specimen, record.method)
+        self.names.visible = not self.examiner_round.blinded
+        self.specimen.value, self.method.value = (
+            ("", "") if self.examiner_round.blinded else (record.specimen, record.method)
+        )
         self.distance.fill(distance_mm=record.distance_mm)
         self._record = record
         if record.edges and not record.grid.matches(grid_of(image)):
@@ -214,12 +221,14 @@ class Study(OutlineTask):
         self.use(self._tool)
 
 
-def _image_of(path: Path, case: Case, sitting: Sitting, progress: Progress) -> xr.DataArray:
+def _image_of(path: Path, case: Case, examiner_round: ExaminerRound, progress: Progress) -> xr.DataArray:
     image = read(path)
     if not isinstance(image, xr.DataArray) or image.ndim != 2:
         raise InputError("A study takes single images, and this file is a stack.")
-    if sitting.pixel_z_mm or sitting.pixel_x_mm:
-        image = calibrate(image, Calibration(pixel_z_mm=sitting.pixel_z_mm, pixel_x_mm=sitting.pixel_x_mm))
-    if sitting.restore and case.method in map(str, SHIPPED_CHANNELS) and not image.attrs.get("restored"):
+    if examiner_round.pixel_z_mm or examiner_round.pixel_x_mm:
+        image = calibrate(
+            image, Calibration(pixel_z_mm=examiner_round.pixel_z_mm, pixel_x_mm=examiner_round.pixel_x_mm)
+        )
+    if examiner_round.restore and case.method in map(str, SHIPPED_CHANNELS) and not metadata_of(image).restored:
         return restore(image, Restoration(channels=int(case.method)), progress)
     return image

@@ -18,12 +18,12 @@ from ...pipeline.ulm_study.run import Study, run_ulm
 from ..bridge.display import bring_forward, family_of, relatives, show
 from ..bridge.from_layers import from_layer
 from ..bridge.layers import kind_of_layer
-from ..controls.base_widget import Task, Work
+from ..controls.base_widget import BaseWidget, Work
 from ..controls.picker import LayerPicker
 from ..controls.small_widgets import chosen_path, folder_edit, optional_path, rows
 
 
-class Batch(Task):
+class BatchWidget(BaseWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         summary = "Run a folder of blocks with the settings that made a layer. An interrupted run resumes."
         super().__init__(napari_viewer, summary)

@@ -12,11 +12,12 @@ from napari import Viewer
 from napari.layers import Layer
 
 from ...data.errors import InputError
+from ...data.metadata import Metadata, described_by
 from ...data.piecewise import load, series
 from ...data.repeats import without_repeats
 from ...data.stack import with_values
 from ...data.stage import Progress, Settings
-from ...imaging.quantities import as_echoes
+from ...imaging.beamformed_rf import rf_as_iq
 from ...ulm.clutter.filters import FEWEST_SVD_FRAMES, blocks_of, cutoff_of, spectrum_of
 from ...ulm.clutter.svd import Spectrum
 from ..bridge.display import bring_forward, family_of, find, show
@@ -32,9 +33,8 @@ class Preview:
     """One block in the basis of its singular vectors, from which any cut-offs give a frame at once."""
 
     def __init__(self, stack: xr.DataArray, spectrum: Spectrum, numbers: np.ndarray, automatic: int) -> None:
-        self.template = (
-            stack[(0,) * (stack.ndim - 2)].reset_coords(drop=True).assign_attrs(history=[{"stage": "declutter"}])
-        )
+        frame = stack[(0,) * (stack.ndim - 2)].reset_coords(drop=True)
+        self.template = described_by(frame, Metadata(clutter_filter="svd"))
         #: The recording's number of each frame of the block.
         self.numbers = numbers
         self.spectrum, self.automatic = spectrum, automatic
@@ -46,7 +46,7 @@ class Preview:
         return with_values(self.template, (weights @ self.spectrum.frames).reshape(self.template.shape))
 
 
-class Declutter(StageWidget):
+class DeclutterWidget(StageWidget):
     stage_name = "declutter"
 
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -78,6 +78,7 @@ class Declutter(StageWidget):
 
     def _prepare_plot(self) -> tuple[Work, Callable[[Any], None]]:
         stack, settings = from_layer(self.input.layer), self.form.settings(cutoff=None, noise_cutoff=None)
+        self.stage.check(stack)
         if stack.sizes.get("time", 1) < FEWEST_SVD_FRAMES or "svd" not in settings.filter:
             raise InputError("Singular values need a recording, and an SVD filter.")
         return partial(_decompose, stack, self._shown_frame(), settings), partial(self._plot, self.input.layer)
@@ -140,7 +141,7 @@ class Declutter(StageWidget):
 
 def _decompose(stack: xr.DataArray, shown: int, settings: Any, progress: Progress) -> Preview:
     """The block that holds the shown frame, just as the filter will take it."""
-    stack, numbers = without_repeats(as_echoes(stack))
+    stack, numbers = without_repeats(rf_as_iq(stack))
     run = [run for run in blocks_of(stack, settings) if numbers[run.start] <= shown][-1]
     spectrum = spectrum_of(load(next(series(stack))[1][run]), settings, progress)
     return Preview(stack, spectrum, numbers[run], cutoff_of(spectrum, settings))

@@ -8,16 +8,17 @@ from magicgui import widgets
 from napari import Viewer
 
 from ...data.errors import InputError
+from ...data.metadata import metadata_of
 from ...imaging.calibrate import Calibration, calibrate
 from ...io.files import read_all
 from ...io.listing import is_zarr
 from ...pipeline.describe import summarize
 from ..bridge.display import bring_forward, show
-from ..controls.base_widget import Task, Work
+from ..controls.base_widget import BaseWidget, Work
 from ..controls.small_widgets import optional_path, rows
 
 
-class OpenArray(Task):
+class OpenArrayWidget(BaseWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(
             napari_viewer, "Choose a file, pick one of its arrays, and name its axes in stored order.", "Open"
@@ -52,7 +53,7 @@ class OpenArray(Task):
         ]
 
     def _stored(self, name: str) -> list[str]:
-        stored, dims = self.found[name].attrs.get("stored_axes", []), self.found[name].dims
+        stored, dims = metadata_of(self.found[name]).stored_axes, self.found[name].dims
         return stored if set(stored) == set(dims) else list(dims)
 
     def _read(self) -> None:

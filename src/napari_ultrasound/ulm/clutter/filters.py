@@ -8,11 +8,21 @@ import xarray as xr
 from pydantic import Field
 
 from ...data.errors import InputError
-from ...data.piecewise import allocate, in_pieces, load, series, series_with_progress, split, working_type
+from ...data.metadata import metadata_of, with_metadata
+from ...data.piecewise import (
+    allocate,
+    in_pieces,
+    load,
+    runs_within_blocks,
+    series,
+    series_with_progress,
+    working_type,
+)
+from ...data.quantity import ECHOES, Quantity
 from ...data.repeats import repeats_found, without_repeats
-from ...data.stack import with_values
+from ...data.stack import quantity_of, with_values
 from ...data.stage import Device, Progress, Settings, device_field, part, silent, stage
-from ...imaging.quantities import POWER, as_echoes
+from ...imaging.beamformed_rf import rf_as_iq
 from .svd import Spectrum, best_cnr_components, decompose, tissue_components
 
 #: Values in one block, which bounds memory whatever the frame size.
@@ -52,23 +62,30 @@ class Projection(Settings):
     )
 
 
-@stage("declutter", "SVD declutter", "images")
+@stage("declutter", "SVD declutter", "images", quantities=ECHOES)
 def declutter(stack: xr.DataArray, settings: Declutter = Declutter(), progress: Progress = silent) -> xr.DataArray:
     """Remove the tissue from a recording and leave the bubbles.
 
     Each pulse mode and block of ``(..., time, z, x)`` is filtered by itself. The cut-offs that were used
     are in the history. A frame that repeats the one before counts once, and gets the same result.
     """
-    stack = as_echoes(stack)
+    stack = rf_as_iq(stack)
     if settings.filter == "none":
-        return stack
+        return with_metadata(stack, clutter_filter=metadata_of(stack).clutter_filter or "none")
     distinct, numbers = without_repeats(stack)
     values, cutoffs = _filtered(distinct, settings, progress)
     if distinct.shape != stack.shape:
         originals = np.searchsorted(numbers, np.arange(stack.sizes["time"]), "right") - 1
         values = values.take(originals, axis=-3, out=allocate(stack.shape, values.dtype), mode="clip")
     found = ({"cutoffs": cutoffs} if "svd" in settings.filter else {}) | repeats_found(stack, distinct)
-    return with_values(stack, values).assign_attrs(found=found)
+    # What a filter leaves of an envelope swings both ways, and must not be taken for RF.
+    is_envelope = quantity_of(stack) in (Quantity.GREY, Quantity.UNSTATED)
+    return with_metadata(
+        with_values(stack, values, Quantity.AMPLITUDE if is_envelope else None),
+        clutter_filter=settings.filter,
+        without_tissue="svd" in settings.filter and not any(cutoffs),
+        found=found,
+    )
 
 
 def _filtered(stack: xr.DataArray, settings: Declutter, progress: Progress) -> tuple[np.ndarray, list[int]]:
@@ -93,7 +110,7 @@ def _filtered(stack: xr.DataArray, settings: Declutter, progress: Progress) -> t
 
 def blocks_of(stack: xr.DataArray, settings: Declutter) -> list[slice]:
     affordable = max(BLOCK_VALUES // (stack.shape[-2] * stack.shape[-1]), 64)
-    return split(stack.sizes.get("time", 1), min(settings.block_frames, affordable))
+    return runs_within_blocks(stack, min(settings.block_frames, affordable))
 
 
 def filter_block(block: np.ndarray, settings: Declutter, progress: Progress = silent) -> tuple[np.ndarray, int]:
@@ -138,12 +155,10 @@ def _high_pass(block: np.ndarray, fraction: float) -> np.ndarray:
     return (matrix @ centred.view(np.float32)).view(block.dtype).reshape(block.shape)
 
 
-@stage("project", "Power Doppler and MIP", "images")
+@stage("project", "Power Doppler and MIP", "images", quantities=ECHOES, needs=("time",))
 def project(stack: xr.DataArray, settings: Projection = Projection(), progress: Progress = silent) -> xr.DataArray:
     """Summarize decluttered frames as power Doppler or a maximum intensity projection."""
-    if "time" not in stack.dims:
-        raise InputError("This is one image, not a recording.")
-    stack = as_echoes(stack)
+    stack = rf_as_iq(stack)
     stack = stack if settings.image == "mip" else without_repeats(stack)[0]
     template, count = stack.isel(time=0, drop=True), stack.sizes["time"]
     result = np.zeros(template.shape, np.float32)
@@ -159,4 +174,4 @@ def project(stack: xr.DataArray, settings: Projection = Projection(), progress: 
     summarize, combine = (brightest, np.maximum) if settings.image == "mip" else (power, np.add)
     for index, frames, share in series_with_progress(stack, progress):
         result[index] = reduce(combine, in_pieces(summarize, frames, share))
-    return with_values(template, result, "mip" if settings.image == "mip" else POWER)
+    return with_values(template, result, Quantity.MAXIMUM if settings.image == "mip" else Quantity.POWER)

@@ -4,20 +4,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from ...data.acquisition import acquisition_of
 from ...data.errors import InputError
+from ...data.geometry.channels import acquisition_of
+from ...data.geometry.grid import Grid
+from ...data.metadata import described_like, metadata_of
 from ...data.report import Report
-from ...data.stack import Grid
 from ...data.stage import Progress, Settings, silent, stage
-from ...data.tables.table import (
-    frame_count,
-    known_grid,
-    position_columns,
-    positions,
-    resolution_of,
-    unit_of,
-    with_attrs,
-)
+from ...data.tables.table import frame_count, known_grid, position_columns, positions, resolution_of, unit_of
 from ..assignment import best_pairs
 from .conventional import close_pairs
 from .merge_modes import count_once
@@ -75,11 +68,13 @@ def evaluate(
         {"frame": int}
     )
     outcomes["outcome"] = np.repeat(["hit", "missed", "false"], list(values.values()))
-    return Report("Evaluation", values | scores, overlays={"hits and misses": with_attrs(outcomes, table.attrs)})
+    return Report("Evaluation", values | scores, overlays={"hits and misses": described_like(outcomes, table)})
 
 
 def _knows_its_cell(table: pd.DataFrame) -> bool:
-    return "psf_px" in table.attrs or (unit_of(table) == "mm" and acquisition_of(table).wavelength_mm is not None)
+    return bool(metadata_of(table).psf_px) or (
+        unit_of(table) == "mm" and acquisition_of(table).wavelength_mm is not None
+    )
 
 
 def pair(true: np.ndarray, found: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:

@@ -10,17 +10,21 @@ import xarray as xr
 from pydantic import Field
 
 from ...data.errors import InputError
-from ...data.piecewise import in_pieces, load, series, split
+from ...data.frame_times import block_runs, frame_rate_of, uneven_times_of
+from ...data.geometry.imaged_region import sector_mask
+from ...data.metadata import metadata_of, with_metadata
+from ...data.piecewise import in_pieces, load, runs_within_blocks, series
+from ...data.quantity import ECHOES
 from ...data.repeats import repeats_found, without_repeats
-from ...data.stack import frame_rate_of, grid_of, uneven_times_of
-from ...data.stage import Device, Progress, Settings, device_field, last_step, part, silent, stage
-from ...data.tables.table import table_attrs, with_attrs
-from ...imaging.quantities import as_echoes
+from ...data.stack import grid_of
+from ...data.stage import Device, Progress, Settings, device_field, part, silent, stage
+from ...data.tables.table import found_in
+from ...imaging.beamformed_rf import rf_as_iq
 from ...networks.weights_files import shipped, weights_record
 from ..clutter.filters import Declutter, declutter
 from ..tracking.frame_numbers import ticks_of
 from . import conventional
-from .noise_and_psf import Survey, survey
+from .noise_and_psf import NoiseAndPsf, measure_noise_and_psf
 from .refine import refined, unsplit
 
 #: Values that one thread localizes at a time.
@@ -29,6 +33,8 @@ BATCH_VALUES = 2**19
 SURVEY_FRAMES = 1000
 #: In PSF widths: detections this close are one bubble, claimed twice.
 SAME_PLACE = 0.1
+#: Blocks count as this many frames apart, so that no position is refined with those of another block.
+BLOCK_SPACING = 32
 
 
 class Localization(Settings):
@@ -63,7 +69,7 @@ class Localization(Settings):
     )
 
 
-@stage("localize", "Localization", "images")
+@stage("localize", "Localization", "images", quantities=ECHOES, axes=("pulse", "time"))
 def localize(stack: xr.DataArray, settings: Localization = Localization(), progress: Progress = silent) -> pd.DataFrame:
     """Find each bubble in decluttered frames, to a fraction of a pixel.
 
@@ -74,25 +80,30 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
     A frame that repeats the one before gets no rows. If frames are repeated or missing, ``time_s`` gives
     each row's true time.
     """
-    stack = as_echoes(stack)
-    if "angle" in stack.dims:
-        raise InputError("Compound the angles first.")
+    stack = rf_as_iq(stack.squeeze("angle", drop=True) if "angle" in stack.dims else stack)
     if settings.method == "srusnet" and settings.preset == "paper":
         stack = _difference_filtered(stack)
     grid, tables, sizes = grid_of(stack), [], []
     distinct, numbers = without_repeats(stack)
     times = _own_times(stack, distinct)
     ticks = np.arange(len(numbers)) if times is None else ticks_of(times)
-    runs = split(len(numbers), SURVEY_FRAMES)
+    blocks = _block_numbers(distinct)
+    ticks = ticks + blocks * BLOCK_SPACING
+    runs = runs_within_blocks(distinct, SURVEY_FRAMES)
     jobs = [(index, frames, run) for index, frames in series(distinct) for run in runs]
-    find = partial(_with_network, ticks) if settings.method == "srusnet" else _conventionally
+    find = partial(_with_network, ticks, blocks) if settings.method == "srusnet" else _conventionally
     for done, (index, frames, run) in enumerate(jobs):
-        measured = survey(frames[run])
+        measured = measure_noise_and_psf(frames[run])
         fwhm = np.array([settings.psf_z_px or measured.fwhm[0], settings.psf_x_px or measured.fwhm[1]])
         table = find(frames, run, measured, fwhm, settings, part(progress, done, len(jobs)))
         tables.append(table.assign(mode=str(stack["pulse"].values[index])) if index else table)
         sizes.append(fwhm)
     table = pd.concat(tables, ignore_index=True).astype({"frame": int})
+    if metadata_of(stack).sector:
+        rows, columns = np.clip(np.rint(table[["z", "x"]].to_numpy()).astype(int), 0, np.subtract(grid.shape, 1)).T
+        table = table[sector_mask(stack, grid)[rows, columns]].reset_index(drop=True)
+    if blocks.any():
+        table["block"] = blocks[table["frame"]]
     if times is not None:
         table["time_s" if frame_rate_of(stack) else "time_frames"] = times[table["frame"]]
     table["frame"] = numbers[table["frame"]]
@@ -101,9 +112,15 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
         table[["sigma_z", "sigma_x"]] *= np.array(grid.step)
     table = table.rename(columns={name: f"{name}_{grid.unit}" for name in ("z", "x", "sigma_z", "sigma_x")})
     psf = np.median(sizes, axis=0).round(3).tolist()
-    modes = {"modes": [str(mode) for mode in stack["pulse"].values]} if "pulse" in stack.dims else {}
+    modes = [str(mode) for mode in stack["pulse"].values] if "pulse" in stack.dims else None
     found = {"psf_px": psf} | repeats_found(stack, distinct) | _weights_used(settings)
-    return with_attrs(table, table_attrs(stack) | modes | {"psf_px": psf, "found": found})
+    return with_metadata(found_in(table, stack), modes=modes, psf_px=psf, found=found)
+
+
+def _block_numbers(stack: xr.DataArray) -> np.ndarray:
+    """Of each frame, counted from 0."""
+    lengths = [run.stop - run.start for run in block_runs(stack)]
+    return np.repeat(np.arange(len(lengths)), lengths)
 
 
 def _own_times(stack: xr.DataArray, distinct: xr.DataArray) -> np.ndarray | None:
@@ -122,18 +139,19 @@ def _weights_used(settings: Localization) -> dict[str, str]:
 
 
 def _difference_filtered(stack: xr.DataArray) -> xr.DataArray:
-    if (step := last_step(stack, "declutter")) is None or step["settings"]["filter"] == "none":
+    if (applied := metadata_of(stack).clutter_filter or "none") == "none":
         return declutter(stack, Declutter(filter="difference"))
-    if "difference" not in step["settings"]["filter"]:
+    if "difference" not in applied:
         raise InputError("The paper preset takes raw or difference-filtered frames, not those of another filter.")
     return stack
 
 
 def _with_network(
     ticks: np.ndarray,
+    blocks: np.ndarray,
     frames: Any,
     run: slice,
-    measured: Survey,
+    measured: NoiseAndPsf,
     fwhm: np.ndarray,
     settings: Localization,
     progress: Progress,
@@ -144,7 +162,12 @@ def _with_network(
     network = with_srusnet.localizer(settings.preset, settings.weights, settings.device)
     prepare = network_input(frames[run], measured, fwhm)
     refining = settings.along_tracks and settings.preset == "default"
-    table = with_srusnet.find(network, frames, run, prepare, settings.min_confidence / (2 if refining else 1), progress)
+    # The network looks at the frames around each one, but those of another block show other bubbles.
+    first, stop = np.searchsorted(blocks, [blocks[run.start], blocks[run.stop - 1] + 1])
+    least_confidence = settings.min_confidence / (2 if refining else 1)
+    within = slice(run.start - first, run.stop - first)
+    table = with_srusnet.find(network, frames[first:stop], within, prepare, least_confidence, progress)
+    table["frame"] += first
     # Clipping distorts a bubble's shape too much to tell one from two within its width.
     table = unsplit(table, fwhm * (1 if measured.clipped else SAME_PLACE))
     table = refined(table, fwhm, ticks) if refining else table
@@ -166,7 +189,7 @@ def _on_echo(table: pd.DataFrame, frames: Any, run: slice) -> np.ndarray:
 
 
 def _conventionally(
-    frames: Any, run: slice, measured: Survey, fwhm: np.ndarray, settings: Localization, progress: Progress
+    frames: Any, run: slice, measured: NoiseAndPsf, fwhm: np.ndarray, settings: Localization, progress: Progress
 ) -> pd.DataFrame:
     def in_batch(batch: slice, values: np.ndarray) -> np.ndarray:
         contrast = measured.contrast(load(values))

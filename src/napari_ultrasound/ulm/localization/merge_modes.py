@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ...data.tables.table import position_columns, positions, resolution_of, with_attrs
+from ...data.metadata import described_like
+from ...data.tables.table import position_columns, positions, resolution_of
 from ..assignment import best_pairs
 from .conventional import close_pairs
 
@@ -35,4 +36,4 @@ def count_once(table: pd.DataFrame) -> pd.DataFrame:
     merged = table.iloc[strongest].drop(columns="mode").assign(modes=seen)
     for name, values in zip(position_columns(table), points[:, 1:].T):
         merged[name] = np.bincount(owner, weights * values, len(firsts)) / np.bincount(owner, weights, len(firsts))
-    return with_attrs(merged.sort_values("frame", kind="stable", ignore_index=True), table.attrs)
+    return described_like(merged.sort_values("frame", kind="stable", ignore_index=True), table)

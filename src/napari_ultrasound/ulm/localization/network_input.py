@@ -7,7 +7,7 @@ import numpy as np
 
 from ...data.piecewise import load
 from ..motion.speckle import carrier
-from .noise_and_psf import Survey, survey
+from .noise_and_psf import NoiseAndPsf, measure_noise_and_psf
 
 #: The network has learnt bubbles up to this wide, in pixels. Wider ones are shrunk to the second width.
 WIDEST, RESAMPLED = 5.0, 3.5
@@ -15,7 +15,7 @@ WIDEST, RESAMPLED = 5.0, 3.5
 
 @dataclass(frozen=True)
 class NetworkInput:
-    measured: Survey
+    measured: NoiseAndPsf
     #: (z, x) bubble widths in the network's pixels, and the size of those in the recording's.
     fwhm: np.ndarray
     zoom: np.ndarray
@@ -41,7 +41,7 @@ class NetworkInput:
         return (pixels + 0.5) * self.zoom - 0.5
 
 
-def network_input(frames: Any, measured: Survey, fwhm: np.ndarray, resample: bool = True) -> NetworkInput:
+def network_input(frames: Any, measured: NoiseAndPsf, fwhm: np.ndarray, resample: bool = True) -> NetworkInput:
     shape = np.array(frames.shape[1:])
     sample = load(frames[np.unique(np.linspace(0, len(frames) - 1, 24).astype(int))])
     ramp = None
@@ -55,7 +55,9 @@ def network_input(frames: Any, measured: Survey, fwhm: np.ndarray, resample: boo
     smaller = np.where(fwhm > WIDEST, np.maximum(np.round(shape * RESAMPLED / fwhm), 2), shape).astype(int)
     resamplers = _resampler(shape[0], smaller[0]), _resampler(shape[1], smaller[1])
     zoom = shape / smaller
-    return NetworkInput(survey(_resampled(sample, ramp, resamplers)), fwhm / zoom, zoom, ramp, resamplers)
+    return NetworkInput(
+        measure_noise_and_psf(_resampled(sample, ramp, resamplers)), fwhm / zoom, zoom, ramp, resamplers
+    )
 
 
 def _resampler(size: int, smaller: int) -> np.ndarray:

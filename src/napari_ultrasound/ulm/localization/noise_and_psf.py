@@ -19,7 +19,7 @@ RAYLEIGH = np.sqrt(-np.log1p(-QUANTILES))
 
 
 @dataclass(frozen=True)
-class Survey:
+class NoiseAndPsf:
     #: (z, x) images. (envelope − offset) / noise is distributed like Rayleigh noise of RMS 1.
     offset: np.ndarray
     noise: np.ndarray
@@ -42,14 +42,14 @@ def envelope(frames: np.ndarray) -> np.ndarray:
     return abs(frames) if frames.dtype.kind == "c" else frames
 
 
-def survey(frames: Any) -> Survey:
+def measure_noise_and_psf(frames: Any) -> NoiseAndPsf:
     """Measure the noise and the bubbles' size on a sample of frames (time, z, x)."""
     count = min(len(frames), max(SAMPLE_VALUES // (frames.shape[1] * frames.shape[2]), 8))
     loaded = load(frames[np.linspace(0, len(frames) - 1, count).astype(int)])
     sample = envelope(loaded)
     offset, noise = _noise(sample, rayleigh=loaded.dtype.kind == "c")
     clipped = bool(np.mean(sample == sample.min()) > 0.5)
-    return Survey(offset, noise, _bubble_size(np.maximum(sample - offset, 0) / noise), clipped)
+    return NoiseAndPsf(offset, noise, _bubble_size(np.maximum(sample - offset, 0) / noise), clipped)
 
 
 def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:

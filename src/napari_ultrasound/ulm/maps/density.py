@@ -8,7 +8,10 @@ import xarray as xr
 from pydantic import Field
 
 from ...data.errors import InputError
-from ...data.stack import Grid, check_shape
+from ...data.geometry.grid import Grid
+from ...data.metadata import described_like
+from ...data.quantity import Quantity
+from ...data.stack import check_shape, with_quantity
 from ...data.stage import Progress, Settings, silent, stage
 from ...data.tables.table import beyond_recording, known_grid, positions, resolution_of, unit_of
 from ..localization.merge_modes import count_once
@@ -41,9 +44,9 @@ def density_map(table: pd.DataFrame, settings: Density = Density(), progress: Pr
     grid = map_grid(table, settings)
     if settings.composite == "separate" and "mode" in table and len(table):
         modes = {mode: accumulate(grid, positions(rows)) for mode, rows in table.groupby("mode", sort=False)}
-        return as_map(np.stack(list(modes.values())), grid, table, "density").assign_coords(pulse=list(modes))
+        return as_map(np.stack(list(modes.values())), grid, table, Quantity.DENSITY).assign_coords(pulse=list(modes))
     counted = count_once(table) if settings.composite == "once" else table
-    return as_map(accumulate(grid, positions(counted)), grid, table, "density")
+    return as_map(accumulate(grid, positions(counted)), grid, table, Quantity.DENSITY)
 
 
 def map_grid(
@@ -93,6 +96,6 @@ def accumulate(grid: Grid, points: np.ndarray, weights: np.ndarray | None = None
     return totals[:-1].reshape(grid.shape).astype(np.float32)
 
 
-def as_map(values: np.ndarray, grid: Grid, table: pd.DataFrame, name: str) -> xr.DataArray:
-    attrs = dict(table.attrs)
-    return xr.DataArray(values, dims=("pulse", "z", "x")[-values.ndim :], coords=grid.coords(), name=name, attrs=attrs)
+def as_map(values: np.ndarray, grid: Grid, table: pd.DataFrame, quantity: Quantity) -> xr.DataArray:
+    image = xr.DataArray(values, dims=("pulse", *grid.axes)[-values.ndim :], coords=grid.coords())
+    return with_quantity(described_like(image, table), quantity)

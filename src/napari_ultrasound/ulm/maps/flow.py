@@ -8,18 +8,20 @@ import xarray as xr
 from pydantic import Field
 
 from ...data.errors import InputError
+from ...data.geometry.grid import Grid
+from ...data.metadata import with_metadata
 from ...data.piecewise import split
-from ...data.stack import Grid
+from ...data.quantity import Quantity
 from ...data.stage import Progress, silent, stage
 from ...data.tables.table import columns_of, positions, speed_unit, velocities
 from .density import MapPixels, as_map, map_grid
 
-Quantity = Literal["speed", "track-density", "direction", "axial-flow"]
-QUANTITIES = get_args(Quantity)
+MapName = Literal["speed", "track-density", "direction", "axial-flow"]
+FLOW_MAPS = get_args(MapName)
 
 
 class FlowMap(MapPixels):
-    quantity: Quantity = Field(
+    quantity: MapName = Field(
         "speed", title="Map", description="Direction is 0° away from the probe and 90° to the right."
     )
 
@@ -85,14 +87,18 @@ class FlowSums:
             for total, values in zip((self.speed, self.down, self.across), values_by_row.T):
                 np.add.at(total, pixels, values[start:stop].take(rows))
 
-    def map(self, quantity: str, tracks: pd.DataFrame) -> xr.DataArray:
-        count, unit = np.where(self.count > 0, self.count, np.nan), speed_unit(tracks)
-        if quantity == "track-density":
-            name, values = "track_density", self.count
-        elif quantity == "direction":
-            name, values = "direction_deg", np.degrees(np.arctan2(self.across / count, self.down / count))
-        elif quantity == "speed":
-            name, values = f"speed_{unit}", self.speed / count
+    def map(self, name: str, tracks: pd.DataFrame) -> xr.DataArray:
+        count = np.where(self.count > 0, self.count, np.nan)
+        if name == "track-density":
+            quantity, values = Quantity.TRACK_DENSITY, self.count
+        elif name == "direction":
+            quantity, values = Quantity.DIRECTION, np.degrees(np.arctan2(self.across / count, self.down / count))
+        elif name == "speed":
+            quantity, values = Quantity.SPEED, self.speed / count
         else:
-            name, values = f"axial_flow_{unit}", self.down / count
-        return as_map(values.reshape(self.grid.shape).astype(np.float32), self.grid, tracks, name)
+            quantity, values = Quantity.AXIAL_FLOW, self.down / count
+        image = as_map(values.reshape(self.grid.shape).astype(np.float32), self.grid, tracks, quantity)
+        if quantity not in (Quantity.SPEED, Quantity.AXIAL_FLOW):
+            return image
+        unit = speed_unit(tracks)
+        return with_metadata(image, speed_unit=unit).rename(f"{quantity.array_name}_{unit}")

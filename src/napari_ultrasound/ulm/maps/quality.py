@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import fft, ndimage
 
+from ...data.frame_times import frame_rate_of
+from ...data.geometry.grid import Grid
 from ...data.report import Report
-from ...data.stack import Grid, frame_rate_of
 from ...data.stage import Progress, silent, stage
 from ...data.tables.table import frame_count, positions
 from .density import MapPixels, accumulate, map_grid, pixel_index

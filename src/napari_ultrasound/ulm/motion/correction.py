@@ -10,11 +10,13 @@ import xarray as xr
 from pydantic import Field
 
 from ...data.errors import InputError
+from ...data.metadata import described_like, metadata_of, with_metadata
 from ...data.piecewise import load, series, split
+from ...data.quantity import ECHOES
 from ...data.stack import grid_of
-from ...data.stage import Progress, Settings, last_step, silent, stage
-from ...data.tables.table import frame_count, position_columns, positions, resolution_of, with_attrs
-from ...imaging.quantities import as_echoes
+from ...data.stage import Progress, Settings, silent, stage
+from ...data.tables.table import frame_count, position_columns, positions, resolution_of
+from ...imaging.beamformed_rf import rf_as_iq
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,7 +49,7 @@ class Trace:
     unit: str
 
     def __deepcopy__(self, memo: Any) -> "Trace":
-        # pandas copies a table's attrs at every step.
+        # pandas copies a table's metadata at every step.
         return self
 
     def draw(self, figure: "Figure") -> None:
@@ -59,7 +61,7 @@ class Trace:
         below.set(xlabel="Frame", ylabel="Correlation", ylim=(0, 1.05))
 
 
-@stage("motion", "Motion correction", "localizations")
+@stage("motion", "Motion correction", "localizations", quantities=ECHOES)
 def correct_motion(
     table: pd.DataFrame,
     settings: Motion = Motion(),
@@ -79,17 +81,15 @@ def correct_motion(
         whether it did.
     """
     if settings.motion == "off":
-        return table
+        return with_metadata(table, motion_corrected=True)
     grid, frames = grid_of(tissue), _tissue_frames(table, tissue)
     cell = resolution_of(table) / np.array(grid.step)
     probed, offered = _probed(frames), reference
     reference, shifts, correlation = _choose_reference(load(frames[probed]), offered)
-    decluttered = last_step(table, "declutter") or {}
-    removed = decluttered.get("found", {}).get("cutoffs", [1])
-    if np.median(correlation) < TISSUE_CORRELATION or (settings.motion == "auto" and not any(removed)):
+    if np.median(correlation) < TISSUE_CORRELATION or (settings.motion == "auto" and metadata_of(table).without_tissue):
         if settings.motion != "auto":
             raise InputError("These images hold no steady tissue to follow. Use the recording before decluttering.")
-        return with_attrs(table, table.attrs | {"found": {"correction": "none: no tissue to follow"}})
+        return with_metadata(table, motion_corrected=True, found={"correction": "none: no tissue to follow"})
     patches = _patches(grid.shape, cell) if settings.motion != "rigid" else []
     field = _field(load(frames[probed]), reference, shifts, patches)
     # If the probed frames are nearly still and no other frame differs, the rest need not be measured.
@@ -105,24 +105,30 @@ def correct_motion(
     kind: str = settings.motion
     if kind == "auto":
         kind = "off" if largest <= NEGLIGIBLE else "non-rigid" if bends else "rigid"
-    attrs = table.attrs | {"motion": Trace(probed, shifts * grid.step, correlation, grid.unit)}
-    attrs["found"] = {
+    found: dict[str, Any] = {
         "correction": "none: too little motion" if kind == "off" else kind,
         f"largest_{grid.unit}": float(f"{largest * resolution_of(table):.3g}"),
         "rejected_frames": probed[~followed].tolist(),
     }
-    if offered is not None:
-        attrs["found"]["reference"] = "shared" if reference is offered else "its own"
-    table = table[~table["frame"].isin(probed[~followed])].reset_index(drop=True)
+    used = None if offered is None else "shared" if reference is offered else "its own"
+    corrected = table[~table["frame"].isin(probed[~followed])].reset_index(drop=True)
     if kind != "off":
-        table = _moved_back(table, field if kind == "non-rigid" else _rigid(shifts))
-    return with_attrs(table, attrs)
+        corrected = _moved_back(corrected, field if kind == "non-rigid" else _rigid(shifts))
+    return described_like(
+        corrected,
+        table,
+        motion_corrected=True,
+        largest_motion_px=largest * cell.max(),
+        motion_reference=used,
+        motion_trace=Trace(probed, shifts * grid.step, correlation, grid.unit),
+        found=found | ({"reference": used} if used else {}),
+    )
 
 
 def resting_image(tissue: xr.DataArray) -> np.ndarray:
     from .speckle import resting_frame
 
-    frames = next(series(as_echoes(tissue)))[1]
+    frames = next(series(rf_as_iq(tissue)))[1]
     sample = load(frames[_probed(frames)])
     return sample[resting_frame(sample)]
 
@@ -132,7 +138,7 @@ def _probed(frames: Any) -> np.ndarray:
 
 
 def _tissue_frames(table: pd.DataFrame, tissue: xr.DataArray) -> Any:
-    frames = next(series(as_echoes(tissue)))[1]
+    frames = next(series(rf_as_iq(tissue)))[1]
     if not grid_of(tissue).matches(grid_of(table)) or len(frames) != frame_count(table):
         raise InputError("The localizations do not come from this recording: its grid or length differs.")
     if f"z_raw_{grid_of(table).unit}" in table:
@@ -171,7 +177,7 @@ def _all_alike(frames: Any, reference: np.ndarray, probed: np.ndarray) -> bool:
     return bool(overlap.min() >= overlap[probed].min() - margin)
 
 
-def _patches(shape: tuple[int, int], cell: np.ndarray) -> list[tuple[slice, ...]]:
+def _patches(shape: tuple[int, ...], cell: np.ndarray) -> list[tuple[slice, ...]]:
     """Up to 4 × 4 overlapping patches, each at least a dozen resolution cells wide."""
     along = []
     for size, pixels in zip(shape, cell):
@@ -181,7 +187,7 @@ def _patches(shape: tuple[int, int], cell: np.ndarray) -> list[tuple[slice, ...]
     return list(product(*along))
 
 
-def _terms(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def _terms(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The six terms of a quadratic at each point (z, x)."""
     z, x = (2 * pixels / (np.array(shape) - 1) - 1).T
     return np.column_stack([np.ones_like(z), z, x, z * z, z * x, x * x])
@@ -205,7 +211,7 @@ def _field(block: np.ndarray, reference: np.ndarray, shifts: np.ndarray, patches
     return _rigid(shifts) + np.linalg.solve(normal, np.einsum("tp,pi,ptd->tid", weights, terms, local - shifts))
 
 
-def _largest(field: np.ndarray, shape: tuple[int, int], cell: np.ndarray) -> float:
+def _largest(field: np.ndarray, shape: tuple[int, ...], cell: np.ndarray) -> float:
     """The longest displacement, in resolution cells, away from the image's rim."""
     points = np.array(list(product([0.2, 0.5, 0.8], repeat=2))) * (np.array(shape) - 1)
     return float(np.linalg.norm(_terms(points, shape) @ field / cell, axis=-1).max(initial=0))

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import ndimage
 
 from ...data.errors import InputError
-from ...data.stack import frame_rate_of, usual_interval
+from ...data.frame_times import frame_rate_of, usual_interval
 
 #: Present only where the frames' numbers do not give their times. Without a frame rate, time counts stored frames.
 TIME_COLUMNS = ("time_s", "time_frames")
@@ -22,7 +22,7 @@ def _steps(intervals: np.ndarray, usual: float) -> np.ndarray:
     return np.maximum(np.rint(intervals / usual), 1).astype(int)
 
 
-class Clock:
+class FrameNumbers:
     """A tick for each frame that the scanner took, through all the blocks of a table.
 
     Blocks lie `spacing` ticks apart, so that no track can cross from one to the next.

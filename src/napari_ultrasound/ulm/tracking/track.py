@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from ...data.stack import frame_rate_of
+from ...data.frame_times import frame_rate_of
+from ...data.metadata import described_like
 from ...data.stage import Progress, Settings, silent, stage
-from ...data.tables.table import position_columns, positions, resolution_of, speed_unit, unit_of, with_attrs
+from ...data.tables.table import position_columns, positions, resolution_of, speed_unit, unit_of
 from ..localization.merge_modes import count_once
-from .frame_numbers import TIME_COLUMNS, Clock
+from .frame_numbers import TIME_COLUMNS, FrameNumbers
 from .linking import label_tracks
 from .smoothing import Paths
 
@@ -38,33 +39,33 @@ def track(table: pd.DataFrame, settings: Tracking = Tracking(), progress: Progre
     """
     table = count_once(table)
     cell, unit = resolution_of(table), speed_unit(table)
-    clock = Clock(table, spacing=settings.max_gap + 2)
+    numbers = FrameNumbers(table, spacing=settings.max_gap + 2)
     # From resolution cells a frame to the table's own unit of speed.
-    to_speed = cell * ((frame_rate_of(table) or 1 / clock.frame_time) if unit == "mm_s" else 1)
-    usual_to_speed = to_speed * clock.frame_time / clock.tick_time
+    to_speed = cell * ((frame_rate_of(table) or 1 / numbers.frame_time) if unit == "mm_s" else 1)
+    usual_to_speed = to_speed * numbers.frame_time / numbers.tick_time
     points = positions(table) / cell
-    order = np.lexsort((points[:, 1], points[:, 0], clock.ticks))
-    ticks, points = clock.ticks[order], points[order]
+    order = np.lexsort((points[:, 1], points[:, 0], numbers.ticks))
+    ticks, points = numbers.ticks[order], points[order]
     limit = settings.max_speed / usual_to_speed if settings.max_speed else None
     labels, noise, limit = label_tracks(ticks, points, limit, settings.max_gap, settings.min_length)
     progress(0.7)
     paths = Paths(ticks, labels)
     path, velocity = paths.over_one_cell(points)
-    velocity = velocity * to_speed / clock.frames_per_tick(paths.clock)[:, None]
-    result = pd.DataFrame({"track": paths.track, "frame": clock.frames_at(paths.clock)})
+    velocity = velocity * to_speed / numbers.frames_per_tick(paths.clock)[:, None]
+    result = pd.DataFrame({"track": paths.track, "frame": numbers.frames_at(paths.clock)})
     result[position_columns(table)] = path * cell
     result[[f"vz_{unit}", f"vx_{unit}"]] = velocity
     result[f"speed_{unit}"] = np.hypot(*velocity.T)
     result["interpolated"] = (~paths.seen).astype(int)
     for name in TIME_COLUMNS:
         if name in table:
-            result[name] = clock.times_at(paths.clock)
+            result[name] = numbers.times_at(paths.clock)
     if "block" in table:
-        result["block"] = clock.blocks_at(paths.clock)
+        result["block"] = numbers.blocks_at(paths.clock)
     found = {
         "max_speed": float(f"{limit * usual_to_speed:.4g}"),
         f"noise_{unit_of(table)}": float(f"{noise * cell:.3g}"),
     }
     # A track passes through a frame that the file lacks, but has no row there.
     result = result[result["frame"] >= 0].reset_index(drop=True)
-    return with_attrs(result, table.attrs | {"found": found})
+    return described_like(result, table, found=found)

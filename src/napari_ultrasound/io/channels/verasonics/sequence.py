@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ....data.acquisition import Acquisition
 from ....data.errors import InputError
+from ....data.geometry.acquisition import Acquisition
 from ...containers import mat
 from ..plane_waves import fit_plane_waves
 

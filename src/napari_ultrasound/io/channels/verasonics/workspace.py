@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ....data.acquisition import Acquisition
 from ....data.errors import InputError
+from ....data.geometry.acquisition import Acquisition
+from ....data.metadata import with_metadata
 from ....data.stack import make_stack
 from ...containers import mat
 from ...images import pala
@@ -31,9 +32,7 @@ def read(variables: mat.Struct, path: Path) -> dict[str, xr.DataArray]:
     if refusal and not found:
         raise refusal
     # What cannot be beamformed is named, so that it is not thought lost.
-    return {
-        name: stack.assign_attrs({"refused": f"RcvData: {refusal}"} if refusal else {}) for name, stack in found.items()
-    }
+    return {name: with_metadata(stack, refused=refusal and f"RcvData: {refusal}") for name, stack in found.items()}
 
 
 def _channels(variables: mat.Struct, buffer: Any, number: int, acquisition: Acquisition) -> xr.DataArray:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ....data.acquisition import Acquisition
 from ....data.errors import InputError, damage_explained, naming
+from ....data.frame_times import with_frame_rate
+from ....data.geometry.acquisition import Acquisition
 from ....data.geometry.imaged_region import with_captions_found, with_region
-from ....data.stack import check_shape, grid_of, make_stack, with_frame_rate
+from ....data.metadata import with_metadata
+from ....data.stack import check_shape, grid_of, make_stack
 from ...containers.lazy import open_array
 from ...timestamps import timing
 from ..orientation import with_pixel_aspect
@@ -81,7 +83,7 @@ def read_series(paths: list[Path]) -> dict[str, xr.DataArray]:
         raise InputError("The folder's DICOM files hold no image.")
     # The panels of one series are one recording. Otherwise nothing says which of the stacks a job is for.
     several = len({name.rsplit(" ", 1)[0] for name in found}) < len(found)
-    return {name: stack.assign_attrs(one_of_several=several) for name, stack in found.items()}
+    return {name: with_metadata(stack, one_of_several=several) for name, stack in found.items()}
 
 
 def _numbers(header: Any, tag: str) -> np.ndarray:

@@ -1,18 +1,15 @@
-"""What an image's values are, where that decides how they must be treated."""
+"""Beamformed RF: telling it from other real images, and turning it into IQ."""
 
 import numpy as np
 import xarray as xr
 from scipy import fft
 
-from ..data.errors import InputError
+from ..data.geometry.channels import is_channel_data
+from ..data.metadata import metadata_of
 from ..data.piecewise import load, series, transformed
-from ..data.stack import is_channel_data, with_values
-from ..data.stage import last_step
+from ..data.quantity import Quantity
+from ..data.stack import is_volume, with_values
 
-DECIBELS = "bmode_db"
-POWER = "power_doppler"
-#: The names, or beginnings of names, of results that are not echoes at all.
-NOT_ECHOES = ("density", "track_density", "speed_", "axial_flow_", "direction_", "mask", "ssim", "uncertainty")
 #: RF has less than this fraction of its energy below half of its mean frequency. An envelope has most of it there.
 LOW_ENERGY = 0.07
 #: One edge between a dark and a bright half has no low frequencies either, but it is not a carrier.
@@ -21,19 +18,6 @@ FEWEST_PERIODS = 3
 FEWEST_SAMPLES = 24
 #: Where noise fills most of an image, the carrier is looked for in this many samples around the brightest echoes.
 AROUND_ECHO = 128
-
-
-def as_echoes(stack: xr.DataArray) -> xr.DataArray:
-    """The stack as IQ or as an envelope. Beamformed RF becomes IQ, and a dB image or a map is refused."""
-    require_linear(stack)
-    return rf_as_iq(stack)
-
-
-def require_linear(stack: xr.DataArray) -> None:
-    if stack.name == DECIBELS:
-        raise InputError("This is a B-mode image in dB. Use the IQ that it was made from.")
-    if str(stack.name).startswith(NOT_ECHOES):
-        raise InputError("This is a map or a mask, not an image of echoes.")
 
 
 def rf_as_iq(stack: xr.DataArray) -> xr.DataArray:
@@ -50,16 +34,15 @@ def rf_as_iq(stack: xr.DataArray) -> xr.DataArray:
         centred = lines - lines.mean(axis, keepdims=True)
         return hilbert(centred, fft.next_fast_len(length + 32), axis).take(np.arange(length), axis)
 
-    return with_values(stack, transformed(analytic, stack, np.complex64), "iq")
+    return with_values(stack, transformed(analytic, stack, np.complex64), Quantity.IQ)
 
 
 def carrier_axis(stack: xr.DataArray) -> int | None:
     """The axis along which real images oscillate as RF does: −2 for depth, or −1. None if they are not RF."""
-    is_result = stack.name in (DECIBELS, POWER, "mip") or str(stack.name).startswith(NOT_ECHOES)
-    # Decluttering turns RF into IQ, so its real results are envelopes, whose differences swing both ways too.
-    is_result = is_result or last_step(stack, "declutter") is not None
-    if stack.dtype.kind not in "iuf" or is_result or is_channel_data(stack):
+    if stack.dtype.kind not in "iuf" or is_channel_data(stack) or is_volume(stack):
         return None
+    if (stated := metadata_of(stack).quantity) not in (None, Quantity.IQ, Quantity.UNSTATED):
+        return -2 if stated is Quantity.RF else None
     frames = next(series(stack))[1]
     frame = np.nan_to_num(np.asarray(frames[len(frames) // 2], np.float32), posinf=0, neginf=0)
     centred = frame - frame.mean()
