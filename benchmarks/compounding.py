@@ -1,76 +1,128 @@
-"""Compounding beside PyMUST's precomputed matrices (complex64 CSR), on the same IQ and grid.
+"""Compounding beside PyMUST's precomputed matrices (complex64 CSR), on the same IQ and the same pixels.
 
-PyMUST's set-up is left out of its time; ours is included. The large case needs about 8 GB for PyMUST.
+PyMUST's set-up is left out of its time; ours is included. PyMUST needs up to 8 GB. Name cases to run only those.
 """
 
+import sys
 import time
 import tracemalloc
 
 import numpy as np
 import pymust
+import scipy.sparse
 from common import fastest
 
-from napari_ultrasound.beamforming.compound import compound
-from napari_ultrasound.beamforming.settings import Compounding
-from napari_ultrasound.data.geometry.acquisition import Acquisition
-from napari_ultrasound.data.stack import make_stack
+import napari_ultrasound as us
+
+SPEED = 1.54
+#: PyMUST builds its matrices for this many points at a time, since all at once would not fit in memory.
+POINTS_PER_PIECE = 4096
 
 
-def compare(frequency_mhz, pitch_mm, angles_deg, frames, pixels, step_mm, top_mm):
-    span = (pixels - 1) * step_mm
-    sampling_mhz, start_us = 4 * frequency_mhz, 1.9 * top_mm / 1.54
-    samples = int((2.4 * (top_mm + span) / 1.54 - start_us) * sampling_mhz)
-    shape = (len(angles_deg), frames, 128, 2 * samples)
+def must_param(frequency_mhz, pitch_mm, elements, radius_mm=np.inf):
+    param = pymust.utils.Param()
+    param.fc, param.fs, param.c = frequency_mhz * 1e6, 4 * frequency_mhz * 1e6, SPEED * 1000
+    param.pitch, param.width, param.Nelements, param.radius = (
+        pitch_mm / 1e3,
+        0.9 * pitch_mm / 1e3,
+        elements,
+        radius_mm / 1e3,
+    )
+    return param
+
+
+def compare(title, param, probe, delays_s, frames, ranges_mm, settings):
+    sampling_mhz, start_us = param.fs / 1e6, 2 * ranges_mm[0] / SPEED
+    samples = int(2 * (ranges_mm[1] - ranges_mm[0]) / SPEED * sampling_mhz)
+    shape = (len(delays_s), frames, probe.count, 2 * samples)
     iq = np.random.default_rng(0).standard_normal(shape, np.float32).view(np.complex64)
-    acquisition = Acquisition(
-        frequency_mhz=frequency_mhz,
+    acquisition = us.Acquisition(
+        frequency_mhz=param.fc / 1e6,
         sampling_mhz=sampling_mhz,
-        pitch_mm=pitch_mm,
         start_us=start_us,
-        angles_deg=tuple(angles_deg),
+        probe=probe,
+        transmits=[us.Transmit.of(1e6 * delays) for delays in delays_s],
     )
-    channels = make_stack(iq, ["angle", "time", "element", "sample"], acquisition=acquisition)
-    settings = Compounding(
-        window="box",
-        f_number=1,
-        step_z_mm=step_mm,
-        step_x_mm=step_mm,
-        top_mm=top_mm,
-        bottom_mm=top_mm + span,
-        left_mm=-span / 2,
-        right_mm=span / 2,
-    )
-    ours_s, ours = fastest(lambda: compound(channels, settings))
+    channels = us.make_stack(iq, ["angle", "time", "element", "sample"], acquisition=acquisition)
+    ours_s, ours = fastest(lambda: us.compound(channels, settings))
     tracemalloc.start()
-    compound(channels, settings)
+    us.compound(channels, settings)
     peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
 
-    param = pymust.utils.Param()
-    param.fc, param.fs, param.pitch, param.c = frequency_mhz * 1e6, sampling_mhz * 1e6, pitch_mm / 1e3, 1540
-    param.Nelements, param.fnumber, param.radius, param.t0 = 128, 1, np.inf, np.array([start_us / 1e6])
-    x, z = np.meshgrid(ours["x"].values / 1e3, ours["z"].values / 1e3)
+    # Outside a sector we compute nothing, so PyMUST is spared those pixels too.
+    inside = ours.values[0] != 0
+    axes = np.meshgrid(*(ours[axis].values / 1e3 for axis in ours.dims[1:]), indexing="ij")
+    points = np.column_stack([axis[inside] for axis in reversed(axes)])
+    param.t0 = np.array([start_us / 1e6])
+    param.fnumber = settings.f_number if probe.kind != "matrix" else np.full(2, settings.f_number)
     start = time.perf_counter()
-    matrices = [
-        pymust.dasmtx(1j * np.array([samples, 128]), x, z, pymust.txdelay(param, angle), param)
-        .astype(np.complex64)
-        .tocsr()
-        for angle in np.radians(angles_deg)
-    ]
+    matrices = [peer_matrix(param, delays, points, samples) for delays in delays_s]
     setup_s = time.perf_counter() - start
-    columns = [np.ascontiguousarray(angle.reshape(frames, -1).T).squeeze() for angle in iq]
-    peer_s, peer = fastest(lambda: sum(m @ c for m, c in zip(matrices, columns)))
-    peer = peer.reshape(pixels, pixels, frames).T
-    # Near the array's ends PyMUST's wavefront is curved, as it comes from the nearest element.
-    lit = abs(x) + z * np.tan(np.radians(max(angles_deg))) < 63 * pitch_mm / 1e3
-    difference = np.linalg.norm((ours.values - peer)[:, lit]) / np.linalg.norm(peer[:, lit])
+    columns = [np.ascontiguousarray(wave.reshape(frames, -1).T).squeeze() for wave in iq]
+    peer_s, peer = fastest(lambda: sum(matrix @ column for matrix, column in zip(matrices, columns)))
+    same = np.corrcoef(abs(ours.values[0][inside]), abs(peer.reshape(-1, frames)[:, 0]))[0, 1]
     print(
-        f"{frames} frames, {len(angles_deg)} angles, {pixels} × {pixels}: ours {ours_s:.3f} s and {peak_mb:.0f} MB, "
-        f"PyMUST {peer_s:.3f} s after {setup_s:.0f} s of set-up: {peer_s / ours_s:.1f} times; "
-        f"outputs differ by {difference:.2%}"
+        f"{title}, {frames} frames, {len(delays_s)} waves, {' × '.join(map(str, ours.shape[1:]))}: "
+        f"ours {ours_s:.3f} s and {peak_mb:.0f} MB, PyMUST {peer_s:.3f} s after {setup_s:.0f} s of set-up: "
+        f"{peer_s / ours_s:.1f} times; the envelopes correlate at {same:.4f}"
     )
 
 
+def peer_matrix(param, delays_s, points, samples):
+    """For points (n, 2) as (x, z), or (n, 3) as (x, y, z), in metres."""
+    build = pymust.dasmtx if points.shape[1] == 2 else pymust.dasmtx3
+    param.TXdelay = delays_s.reshape(1, -1)
+    size = 1j * np.array([samples, param.Nelements])
+    pieces = np.array_split(points, len(points) // POINTS_PER_PIECE + 1)
+    matrices = [build(size, *piece.T[:, :, None], param.TXdelay, param) for piece in pieces]
+    return scipy.sparse.vstack([matrix.astype(np.complex64).tocsr() for matrix in matrices], format="csr")
+
+
+def square(pixels, step_mm, top_mm, **more):
+    span = (pixels - 1) * step_mm
+    region = {"top_mm": top_mm, "bottom_mm": top_mm + span, "left_mm": -span / 2, "right_mm": span / 2}
+    return us.Compounding(window="box", f_number=1, step_z_mm=step_mm, step_x_mm=step_mm, **region, **more)
+
+
+def plane_waves(frequency_mhz, pitch_mm, angles_deg, frames, pixels, step_mm, top_mm):
+    param = must_param(frequency_mhz, pitch_mm, 128)
+    delays = [pymust.txdelay(param, angle) for angle in np.radians(angles_deg)]
+    ranges = 0.95 * top_mm, 1.2 * (top_mm + (pixels - 1) * step_mm)
+    compare("Linear", param, us.Probe.linear(128, pitch_mm), delays, frames, ranges, square(pixels, step_mm, top_mm))
+
+
+def curved():
+    param, probe = must_param(3.57, 0.508, 128, 49.57), us.Probe.curved(128, 0.508, 49.57)
+    ramps = [np.arange(128) * 0.508e-3 * np.sin(angle) / param.c for angle in np.radians([-6, 0, 6])]
+    settings = us.Compounding(window="box", f_number=1, step_z_mm=0.3, step_x_mm=0.4)
+    compare("Curved", param, probe, [ramp - ramp.min() for ramp in ramps], 96, (10, 70), settings)
+
+
+def phased():
+    param = must_param(2.72, 0.3, 64)
+    delays = [pymust.txdelay(param, tilt, np.radians(70)) for tilt in np.radians([-10, -5, 0, 5, 10])]
+    settings = us.Compounding(window="box", f_number=0, step_z_mm=0.3, step_x_mm=0.5)
+    compare("Phased", param, us.Probe.linear(64, 0.3), delays, 96, (10, 90), settings)
+
+
+def matrix():
+    param = must_param(7.8, 0.3, 1024)
+    x, y = (axis.ravel() for axis in np.meshgrid(*[(np.arange(32) - 15.5) * 0.3] * 2))
+    param.elements, param.height = np.array([x, y]) / 1e3, param.width
+    ramps = [(x * a + y * b) / 1e3 / param.c for a, b in np.sin(np.radians([(0, 0), (4, 0), (-4, 0), (0, 4), (0, -4)]))]
+    settings = square(32, 0.1, 8, front_mm=-1.55, back_mm=1.55)
+    compare("Matrix", param, us.Probe.at(x, y), [ramp - ramp.min() for ramp in ramps], 1, (7, 14), settings)
+
+
+CASES = {
+    "stack": lambda: plane_waves(6.25, 0.3, [-4, -2, 0, 2, 4], frames=200, pixels=128, step_mm=0.1232, top_mm=10),
+    "frame": lambda: plane_waves(28, 0.07, np.linspace(-15, 15, 7), frames=1, pixels=512, step_mm=0.0176, top_mm=2),
+    "curved": curved,
+    "phased": phased,
+    "matrix": matrix,
+}
+
 if __name__ == "__main__":
-    compare(6.25, 0.3, [-4, -2, 0, 2, 4], frames=200, pixels=128, step_mm=0.1232, top_mm=10)
-    compare(28, 0.07, np.linspace(-15, 15, 7), frames=1, pixels=512, step_mm=0.0176, top_mm=2)
+    for name in sys.argv[1:] or CASES:
+        CASES[name]()

@@ -111,7 +111,7 @@ def test_field_ii_points_match_pymust_and_their_true_depths(shared):
     iq = np.array([pymust.rf2iq(rf.astype(float), param).T for rf in data.values])
     # PyMUST needs delays from zero, so its clock runs later by the steepest wave's lead.
     lead = firing_delays(12, x)[1]
-    delays = [(x * np.sin(np.radians(a)) / 1.54 + lead) / 1e6 for a in facts.angles_deg]
+    delays = [(x * np.sin(np.radians(a)) / 1.54 + lead) / 1e6 for a in us.describe(data)["angles_deg"]]
     peer = pymust_image(iq, facts.changed(start_us=facts.start_us + lead), image, delays)
     assert np.corrcoef(abs(image.values).ravel(), abs(peer).ravel())[0, 1] > 0.95
     with h5py.File(shared / "outside/channel/field2_points.hdf5") as file:

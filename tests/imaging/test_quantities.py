@@ -90,7 +90,7 @@ def test_power_doppler_has_the_decibels_of_its_amplitude(tmp_path):
 def test_grey_levels_and_maps_are_not_log_compressed_again(found):
     with pytest.raises(us.InputError, match="log-compressed already"):
         us.bmode(stack(np.arange(20, dtype=np.uint8).reshape(4, 5)))
-    with pytest.raises(us.InputError, match="not an image of echoes"):
+    with pytest.raises(us.InputError, match="a map or a mask"):
         us.bmode(us.density_map(found))
 
 

@@ -32,7 +32,10 @@ def test_a_gingiva_study(folder, tmp_path):
 
 def test_stacks_in_zarr(recording, sample_data):
     np.testing.assert_allclose(us.read(SECOND / "decluttered.zarr"), us.declutter(recording[:6, :12, 40:50]), atol=1e-3)
-    channels = us.read(sample_data / "wires.mat").isel(sample=slice(160), element=slice(56, 72))
+    # 0.2.0 stored these sixteen channels as if they were a whole probe.
+    part = us.read(sample_data / "wires.mat").isel(sample=slice(160), element=slice(56, 72))
+    facts = us.acquisition_of(part).changed(element_count=None, channel_elements=None)
+    channels = us.make_stack(part.values, part.dims, acquisition=facts)
     np.testing.assert_allclose(us.compound(us.read(SECOND / "channels.zarr")), us.compound(channels), atol=1e-3)
 
 

@@ -134,7 +134,7 @@ def test_a_long_job_says_how_long_is_left(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: now)
     monkeypatch.setattr(worker_progress, "time", clock)
     now = 0
-    running = worker_progress.Job()
+    running = worker_progress.WorkerProgress()
     now = 10
     assert "compiles" in running.status()
     running.progress(0.1)

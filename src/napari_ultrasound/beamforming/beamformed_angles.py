@@ -24,7 +24,7 @@ def sum_angles(images: xr.DataArray, settings: Compounding) -> xr.DataArray:
     if metadata_of(images).guessed_axes and not _may_be_angles(images):
         raise InputError(
             "The file does not name its axes, and its images do not look like the angles and frames of one plane. "
-            "Name the axes under Calibration (--axes)."
+            "It may be a 3-D volume. Name the axes under Calibration (--axes)."
         )
     return images.sum("angle", skipna=False, keep_attrs=True)
 

@@ -145,7 +145,7 @@ class Beamformer:
         receivers = Receivers(
             places=np.ascontiguousarray(places[self._elements].T * per_mm),
             normals=np.ascontiguousarray(element_normals(self.probe)[self._elements].T),
-            weights=(_hann_over(places, self.probe.pitch_mm) if is_fixed else np.ones(len(places)))[self._elements],
+            weights=(_light_taper(places) if is_fixed else np.ones(len(places)))[self._elements],
             f_number=self.f_number,
             hann=self.hann,
             window_follows=self.f_number == 0 and self.is_rectangle,
@@ -154,10 +154,11 @@ class Beamformer:
         return Geometry(transmits, receivers, Carrier(carrier_mhz / sampling_mhz, carrier_mhz * facts.start_us), per_mm)
 
 
-def _hann_over(places: np.ndarray, pitch_mm: float) -> np.ndarray:
+def _light_taper(places: np.ndarray) -> np.ndarray:
+    """The middle half of a Hann window. A phased array is so short that a whole one would halve its resolution."""
     lateral = places[:, 1:]
-    offsets = (lateral - (lateral.min(axis=0) + lateral.max(axis=0)) / 2) / (np.ptp(lateral, axis=0) + 2 * pitch_mm)
-    return np.prod(np.cos(np.pi * offsets) ** 2, axis=1)
+    offsets = (lateral - (lateral.min(axis=0) + lateral.max(axis=0)) / 2) / np.maximum(np.ptp(lateral, axis=0), 1e-9)
+    return np.prod(np.cos(np.pi / 2 * offsets) ** 2, axis=1)
 
 
 def _receiving(acquisition: Acquisition, elements: int) -> np.ndarray:

@@ -65,7 +65,7 @@ def sector_outline(region: Region) -> list[list[float]] | None:
     from skimage.measure import approximate_polygon, find_contours
 
     contour = max(find_contours(np.pad(region.inside, 1), 0.5), key=len) - 1
-    return region.grid.to_world(approximate_polygon(contour, 0.7)).round(4).tolist()
+    return region.grid.to_world(approximate_polygon(contour, 1.0)).round(4).tolist()
 
 
 def points_of(grid: Grid, pixels: np.ndarray) -> np.ndarray:

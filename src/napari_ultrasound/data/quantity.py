@@ -31,6 +31,13 @@ class Quantity(StrEnum):
         """The name of a stack of this quantity, and of its variable in Zarr."""
         return _ARRAY_NAMES.get(self, self.value)
 
+    @classmethod
+    def named(cls, array_name: str) -> "Quantity | None":
+        """The quantity that only arrays of this name have."""
+        with_unit = [quantity for quantity in (cls.SPEED, cls.AXIAL_FLOW) if array_name.startswith(f"{quantity}_")]
+        matching = with_unit or [quantity for quantity in cls if quantity.array_name == array_name]
+        return matching[0] if len(matching) == 1 else None
+
     @property
     def described(self) -> str:
         return _DESCRIPTIONS.get(self, "a map or a mask" if self not in PICTURES else "an image of echoes")

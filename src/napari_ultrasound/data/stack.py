@@ -144,24 +144,24 @@ def _step(centres: np.ndarray, dim: str) -> float:
 
 def quantity_of(stack: xr.DataArray) -> Quantity:
     """What the values of a stack are."""
-    return quantity_given(metadata_of(stack).quantity, stack.dtype, is_channel_data(stack))
+    if stack.dtype.kind in "cb":
+        return Quantity.IQ if stack.dtype.kind == "c" else Quantity.MASK
+    usual = Quantity.RF if is_channel_data(stack) else Quantity.GREY if stack.dtype == np.uint8 else Quantity.UNSTATED
+    return stated_quantity(stack) or usual
 
 
-def quantity_given(stated: Quantity | None, dtype: np.dtype, of_channels: bool) -> Quantity:
-    """The stated quantity, unless the values' type rules it out, as it does after `abs` of IQ."""
-    if dtype.kind == "c":
-        return Quantity.IQ
-    if dtype.kind == "b":
-        return Quantity.MASK
-    if stated not in (None, Quantity.IQ):
-        return Quantity(stated)
-    return Quantity.RF if of_channels else Quantity.GREY if dtype == np.uint8 else Quantity.UNSTATED
+def stated_quantity(stack: xr.DataArray) -> Quantity | None:
+    """What a real stack says that its values are. Opened with xarray alone, it has only its name to say that."""
+    stated = metadata_of(stack).quantity or Quantity.named(str(stack.name))
+    # The magnitude or the real part of IQ keeps its description.
+    return None if stated in (Quantity.IQ, Quantity.UNSTATED) else stated
 
 
 def with_quantity(stack: xr.DataArray, quantity: Quantity | str | None) -> xr.DataArray:
     """The stack as one of this quantity, and named after it. None leaves it to the type of the values."""
     stack = with_metadata(stack, quantity=quantity)
-    stack.name = quantity_given(quantity and Quantity(quantity), stack.dtype, is_channel_data(stack)).array_name  # type: ignore[arg-type]
+    stack.name = None
+    stack.name = quantity_of(stack).array_name
     return stack
 
 

@@ -5,10 +5,9 @@ import xarray as xr
 from scipy import fft
 
 from ..data.geometry.channels import is_channel_data
-from ..data.metadata import metadata_of
 from ..data.piecewise import load, series, transformed
 from ..data.quantity import Quantity
-from ..data.stack import is_volume, with_values
+from ..data.stack import is_volume, stated_quantity, with_values
 
 #: RF has less than this fraction of its energy below half of its mean frequency. An envelope has most of it there.
 LOW_ENERGY = 0.07
@@ -41,7 +40,7 @@ def carrier_axis(stack: xr.DataArray) -> int | None:
     """The axis along which real images oscillate as RF does: −2 for depth, or −1. None if they are not RF."""
     if stack.dtype.kind not in "iuf" or is_channel_data(stack) or is_volume(stack):
         return None
-    if (stated := metadata_of(stack).quantity) not in (None, Quantity.IQ, Quantity.UNSTATED):
+    if stated := stated_quantity(stack):
         return -2 if stated is Quantity.RF else None
     frames = next(series(stack))[1]
     frame = np.nan_to_num(np.asarray(frames[len(frames) // 2], np.float32), posinf=0, neginf=0)

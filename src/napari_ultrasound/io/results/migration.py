@@ -52,14 +52,12 @@ def _state_from_history(facts: Facts) -> Facts:
 
 def _quantity(array_name: str, facts: Facts) -> Facts:
     """Format 1 told what the values are by the array's name."""
-    for quantity in (Quantity.SPEED, Quantity.AXIAL_FLOW):
-        if array_name.startswith(f"{quantity}_"):
-            return {"quantity": quantity, "speed_unit": array_name.removeprefix(f"{quantity}_")}
-    if array_name == Quantity.UNSTATED.array_name:
-        linearised = any((step.get("settings") or {}).get("linearise_db") for step in facts["history"])
-        is_linear = linearised or facts.get("clutter_filter", "none") != "none"
-        return {"quantity": Quantity.AMPLITUDE} if is_linear else {}
-    return {"quantity": next((quantity for quantity in Quantity if quantity.array_name == array_name), None)}
+    quantity = Quantity.named(array_name)
+    if quantity in (Quantity.SPEED, Quantity.AXIAL_FLOW):
+        return {"quantity": quantity, "speed_unit": array_name.removeprefix(f"{quantity}_")}
+    linearised = any((step.get("settings") or {}).get("linearise_db") for step in facts["history"])
+    is_linear = linearised or facts.get("clutter_filter", "none") != "none"
+    return {"quantity": quantity or (Quantity.AMPLITUDE if is_linear else None)}
 
 
 def _with_transmits(acquisition: Facts, elements: int | None) -> Facts:

@@ -10,6 +10,7 @@ from pydicom.pixels import apply_color_lut, iter_pixels, pixel_array
 
 from ....data.errors import InputError
 from ..colour import to_grey
+from . import jpeg  # noqa: F401  It registers its decoder.
 from .header import read_header
 
 
