@@ -76,7 +76,8 @@ def test_a_run_resumes_but_never_from_other_settings_or_inputs(blocks, recording
 def test_a_killed_run_resumes_to_the_same_tables(blocks, tmp_path, monkeypatch):
     us.run_ulm(blocks, tmp_path / "whole", GAUSSIAN)
     # Each block is slowed down, so that the kill comes before the end on any computer.
-    code = "import time; from napari_ultrasound.pipeline.ulm_study import block; from napari_ultrasound.cli.main import main\n"
+    code = "import time; from napari_ultrasound.pipeline.ulm_study import block\n"
+    code += "from napari_ultrasound.cli.main import main\n"
     code += "work = block.process; block.process = lambda *arguments: time.sleep(1) or work(*arguments); main()"
     program = [sys.executable, "-c", code]
     with subprocess.Popen([*program, "ulm", blocks, "-o", tmp_path / "out", "--method", "gaussian"]) as run:

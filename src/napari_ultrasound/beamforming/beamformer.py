@@ -23,15 +23,13 @@ FRAME_GROUP = 16
 PHASED_PITCH = 0.75
 
 
-class Tiles(NamedTuple):
-    """Points to image, in groups that lie close together."""
+class Cells(NamedTuple):
+    """Points to image, in cells of sixteen close neighbours."""
 
     #: (3, point) as (z, y, x), in mm.
     points: np.ndarray
     #: The place of each point in a flat image.
     pixels: np.ndarray
-    #: The first point of each tile, and last the number of points.
-    bounds: np.ndarray
 
 
 def receiving_elements(elements: int, channels: int | None) -> slice:
@@ -85,8 +83,8 @@ class Beamformer:
         is_phased = self.probe.is_flat and self.probe.pitch_mm < PHASED_PITCH * self.wavelength_mm
         return 0.0 if is_phased and steers and not self.is_rectangle else 1.0
 
-    def images(self, tiles: Tiles, pixels: int, progress: Progress = silent) -> np.ndarray:
-        """Complex images (pulse, frame, pixel) at the points of the tiles. Other pixels are zero."""
+    def images(self, cells: Cells, pixels: int, progress: Progress = silent) -> np.ndarray:
+        """Complex images (pulse, frame, pixel) at the points of the cells. Other pixels are zero."""
         from .delay_and_sum import delay_and_sum
 
         pulses, _, frames, _, _ = self.values.shape
@@ -99,7 +97,7 @@ class Beamformer:
             held = np.asarray(self.values[:, :, run])
             for pulse, records in enumerate(held):
                 share = part(progress, done * pulses + pulse, len(runs) * pulses)
-                delay_and_sum(self._baseband(records), geometry, *tiles, images[pulse, run], share)
+                delay_and_sum(self._baseband(records), geometry, *cells, images[pulse, run], share)
                 if not np.isfinite(images[pulse, run].sum()):
                     raise InputError("The channel data holds NaN or infinite values.")
         return images
@@ -132,8 +130,10 @@ class Beamformer:
         return records if self._upsampling == 1 else upsample(np.asarray(records, np.complex64), self._upsampling)
 
     def _geometry(self) -> Any:
+        from .compiled import Carrier
         from .delay_and_sum import Geometry
-        from .delays import Carrier, Receivers, packed
+        from .receive_delays import Receivers
+        from .transmit_delays import packed
 
         facts = self.acquisition
         sampling_mhz = self.sampling_mhz * self._upsampling

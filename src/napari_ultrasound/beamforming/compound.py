@@ -12,7 +12,7 @@ from ..data.stack import check_shape
 from ..data.stage import Progress, part, silent, stage
 from .beamformed_angles import sum_angles
 from .beamformer import Beamformer
-from .region import region_of, sector_outline, tiles_of
+from .region import cells_of, region_of, sector_outline
 from .settings import Compounding
 from .sound_speed import estimate_sound_speed, with_sound_speed
 
@@ -48,7 +48,7 @@ def compound(data: xr.DataArray, settings: Compounding = Compounding(), progress
     leading = [dim for dim in ("pulse", "time") if dim in data.dims]
     shape = (*(data.sizes[dim] for dim in leading), *region.grid.shape)
     check_shape(shape)
-    values = beamformer.images(tiles_of(region), math.prod(region.grid.shape), progress)
+    values = beamformer.images(cells_of(region), math.prod(region.grid.shape), progress)
     coords = {name: data[name].variable for name in ("pulse", "time", "block") if name in data.coords}
     dims = [*leading, *region.grid.axes]
     images = xr.DataArray(values.reshape(shape), coords | region.grid.coords(), dims, Quantity.IQ.array_name)

@@ -1,27 +1,31 @@
 """Delay-and-sum with linear interpolation, at any points.
 
 A delay is a transmit part, which depends on the wave, plus a receive part, which depends on the element. So is the
-carrier's phase. Both parts are worked out once for a small tile of points.
+carrier's phase. Both parts are worked out once for a band of points, and each core takes whole bands.
 
-A few frames are summed one by one, with four channels in each vector. A stack is summed with sixteen frames in each.
+A few frames are summed one by one, with a cell of points in each vector. A stack has many frames in each vector.
 """
 
 import math
-from functools import partial
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ..data.piecewise import CORES, in_threads, split
 from ..data.stage import Progress, silent
 from . import simd
-from .delays import F32, Apertures, Carrier, Receivers, Transmits, apertures_of, inlined, kernel, padded, transmit_table
+from .compiled import CELL, CELL_VECTOR, F32, Carrier, inlined, kernel
+from .receive_delays import GROUP, Apertures, Receivers, apertures_of, channel_counts
+from .transmit_delays import Transmits, transmit_table
 
 #: Frames that are summed side by side in vector registers.
 LANES = 16
-#: The most entries of delay tables that a stack keeps at a time.
-BAND_ENTRIES = 2**21
-VECTOR, STACKED = (0,) * 16, (0,) * 2 * LANES
+LANE_VECTOR = (0,) * 2 * LANES
+#: With fewer frames than this, most lanes would be empty.
+FEWEST_IN_LANES = 5
+#: The most rows of delay tables in a band. A stack's samples are copied anew for each band, so its bands are large.
+FRAME_BAND, STACK_BAND = 2**12, 2**16
 
 
 class Geometry(NamedTuple):
@@ -31,208 +35,205 @@ class Geometry(NamedTuple):
     samples_per_mm: float
 
 
-class _Delays(NamedTuple):
-    transmit: np.ndarray
-    receive: Apertures
-    pixels: np.ndarray
+class _Echoes(NamedTuple):
+    """Where to read the echoes of a cell in a group of channels, as (channel, point) laid flat."""
+
+    #: The index of the earlier of the two samples around each echo, and how far past it the echo lies.
+    starts: np.ndarray
+    fractions: np.ndarray
+    #: The weighted cosine and sine of each echo's phase.
+    cos: np.ndarray
+    sin: np.ndarray
 
 
 def delay_and_sum(
     iq: np.ndarray,
     geometry: Geometry,
-    points: np.ndarray,
+    points_mm: np.ndarray,
     pixels: np.ndarray,
-    bounds: np.ndarray,
     images: np.ndarray,
     progress: Progress = silent,
 ) -> None:
     """Beamform baseband IQ (wave, frame, channel, sample) into images (frame, pixel), summing the waves.
 
-    `points`, `pixels` and `bounds` are those of `Tiles`.
+    The points (3, point) come in cells of close neighbours. `pixels` gives the place of each in the images.
     """
-    tiles = np.column_stack([bounds[:-1], bounds[1:]])
-    tiles_per_band = BAND_ENTRIES // ((len(iq) + iq.shape[2]) * np.diff(bounds).max())
-    if iq.shape[1] < LANES // 3:
-        frames = np.ascontiguousarray(iq.swapaxes(0, 1), np.complex64)
-        for band in split(len(tiles), 32 * tiles_per_band):
-            progress(band.start / len(tiles))
-            work = partial(_sum_frames, frames, geometry, points, pixels, images)
-            in_threads(work, map(np.ascontiguousarray, _shares(tiles[band])))
-        return
-    iq = iq if iq.strides[-1] == 8 and iq.dtype == np.complex64 else np.ascontiguousarray(iq, np.complex64)
-    starts = list(range(0, iq.shape[1], LANES))
-    buffers = [_aligned((iq.shape[2], iq.shape[3] + 2, LANES)) for _ in range(CORES)]
-    for band in split(len(tiles), tiles_per_band):
-        progress(band.start / len(tiles))
-        delays = in_threads(lambda tile: _delays(geometry, points, pixels, *tile), tiles[band])
-        # With fewer groups of frames than cores, the cores share the points instead.
-        jobs = [(delays, share) for share in _shares(starts)]
-        jobs = jobs if len(starts) >= CORES else [(share, starts) for share in _shares(delays)]
-        in_threads(lambda job: _sum_in_lanes(iq, images, *job), [(*job, lanes) for job, lanes in zip(jobs, buffers)])
+    points = points_mm * geometry.samples_per_mm
+    in_lanes = iq.shape[1] >= FEWEST_IN_LANES
+    if not (in_lanes and iq.dtype == np.complex64 and iq.strides[-1] == iq.itemsize):
+        iq = np.ascontiguousarray(iq, np.complex64)
+    rows = channel_counts(geometry.receivers, points) + len(iq)
+
+    def sum_band(band: slice) -> None:
+        within = np.ascontiguousarray(points[:, band])
+        transmit = transmit_table(geometry.transmits, geometry.carrier, within)
+        receive = apertures_of(geometry.receivers, geometry.carrier, within)
+        (_sum_in_lanes if in_lanes else _sum_frames)(iq, transmit, receive, pixels[band], images)
+
+    bands = _bands(rows, STACK_BAND if in_lanes else FRAME_BAND)
+    for turn in split(len(bands), CORES * (1 if in_lanes else 256)):
+        progress(turn.start / len(bands))
+        in_threads(sum_band, bands[turn])
 
 
-def _shares(items: Any) -> list[Any]:
-    """Every core takes every n-th, since deep points use more elements than shallow ones."""
-    return [items[core::CORES] for core in range(min(CORES, len(items)))]
+def _bands(rows: np.ndarray, most: int) -> list[slice]:
+    """Runs of points that take equal work, as many for each core."""
+    count = math.ceil(rows.sum() / most / CORES) * CORES
+    ends = np.unique(np.searchsorted(rows.cumsum(), np.arange(1, count + 1) * rows.sum() // count)) + 1
+    return [slice(start * CELL, stop * CELL) for start, stop in pairwise([0, *ends])]
 
 
-@kernel
-def _delays(geometry: Geometry, points: np.ndarray, pixels: np.ndarray, start: int, stop: int) -> _Delays:
-    in_samples = np.ascontiguousarray(points[:, start:stop]) * geometry.samples_per_mm
-    transmit = transmit_table(geometry.transmits, geometry.carrier, in_samples)
-    return _Delays(transmit, apertures_of(geometry.receivers, geometry.carrier, in_samples), pixels[start:stop])
+@inlined
+def _new_echoes() -> _Echoes:
+    size = GROUP * CELL
+    return _Echoes(np.empty(size, np.int32), np.empty(size, F32), np.empty(size, F32), np.empty(size, F32))
+
+
+@inlined
+def _locate(
+    transmit: np.ndarray, at: int, table: np.ndarray, first: int, count: int, samples: int, width: int, echoes: _Echoes
+) -> None:
+    """Add a cell's transmit delays, at this flat index, to `count` rows of receive delays. A sample is `width` long."""
+    like = simd.zeros(CELL_VECTOR)
+    sent = simd.load(transmit, at, like)
+    sent_cos, sent_sin = simd.load(transmit, at + CELL, like), simd.load(transmit, at + 2 * CELL, like)
+    for row in range(count):
+        source = 3 * (first + row) * CELL
+        time = sent + simd.load(table, source, like)
+        recorded = simd.at_most(0, time) * (1 - simd.at_most(samples - 1, time))
+        time *= recorded
+        sample = simd.floor(time)
+        cos, sin = (
+            recorded * simd.load(table, source + CELL, like),
+            recorded * simd.load(table, source + 2 * CELL, like),
+        )
+        simd.store(echoes.starts, row * CELL, sample * width)
+        simd.store(echoes.fractions, row * CELL, time - sample)
+        simd.store(echoes.cos, row * CELL, cos * sent_cos - sin * sent_sin)
+        simd.store(echoes.sin, row * CELL, sin * sent_cos + cos * sent_sin)
+
+
+@inlined
+def _lit_cells(transmit: np.ndarray) -> np.ndarray:
+    """(wave, cell): whether the wave counts at any point of the cell."""
+    lit = np.zeros(transmit.shape[:2], np.bool_)
+    for wave, cell in np.ndindex(lit.shape):
+        for point in range(CELL):
+            if transmit[wave, cell, 1, point] != 0 or transmit[wave, cell, 2, point] != 0:
+                lit[wave, cell] = True
+                break
+    return lit
 
 
 @kernel
 def _sum_frames(
-    frames: np.ndarray,
-    geometry: Geometry,
-    points: np.ndarray,
-    pixels: np.ndarray,
-    images: np.ndarray,
-    tiles: np.ndarray,
+    iq: np.ndarray, transmit: np.ndarray, receive: Apertures, pixels: np.ndarray, images: np.ndarray
 ) -> None:
-    for tile in range(len(tiles)):
-        _add_frames(frames, _delays(geometry, points, pixels, tiles[tile, 0], tiles[tile, 1]), images)
-
-
-def _sum_in_lanes(
-    iq: np.ndarray, images: np.ndarray, band: list[_Delays], starts: list[int], lanes: np.ndarray
-) -> None:
-    sums = [_aligned((len(tile.pixels), LANES)) for tile in band]
-    copied = np.empty((iq.shape[2], 2), np.int64)
-    for start in starts:
-        for wave in range(len(iq)):
-            copied[:] = 0
-            for tile, total in zip(band, sums):
-                _add_wave(iq[wave, start : start + LANES], wave, tile, lanes, copied, total)
-        for tile, total in zip(band, sums):
-            _move_from_lanes(total, tile.pixels, images[start : start + LANES])
-
-
-def _aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """Complex zeros that start on a cache line."""
-    memory = np.zeros(math.prod(shape) + 8, np.complex64)
-    return memory[-memory.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
-
-
-@kernel
-def _add_frames(frames: np.ndarray, delays: _Delays, images: np.ndarray) -> None:
-    """Set a tile of the images from IQ (frame, wave, channel, sample)."""
-    _, waves, _, samples = frames.shape
-    receive = delays.receive
-    room = padded(len(receive.channels)) + 16
-    records = np.zeros(room, np.int32)
-    records[: len(receive.channels)] = receive.channels * samples
-    starts, early, late = np.empty(room, np.int32), np.empty(room, F32), np.empty(room, F32)
-    sums = np.empty((len(delays.pixels), 8), np.complex64)
-    totals = sums.reshape(-1).view(F32)
-    last, zero = F32(samples - 1), simd.zeros(VECTOR)
-    for frame in range(len(frames)):
-        sums[:] = 0
-        for wave in range(waves):
-            flat = frames[frame, wave].reshape(-1).view(F32)
-            for p in range(len(sums)):
-                sent, sent_cos, sent_sin = (
-                    delays.transmit[wave, 0, p],
-                    delays.transmit[wave, 1, p],
-                    delays.transmit[wave, 2, p],
-                )
-                if sent_cos == 0 and sent_sin == 0:
-                    continue
-                first, count, at = receive.spans[p, 0], receive.spans[p, 1], receive.spans[p, 2]
-                delay, record = receive.table[0, at:], records[first:]
-                for e in range(padded(count)):
-                    arrival = sent + delay[e]
-                    recorded = (arrival >= 0) & (arrival < last) & (np.int32(e) < count)
-                    time = arrival if recorded else F32(0)
-                    sample = np.int32(time)
-                    starts[e] = np.int32(2) * (record[e] + sample)
-                    late[e] = time - F32(sample)
-                    early[e] = F32(recorded) - late[e]
-                cos, sin = receive.table[1, at:], receive.table[2, at:]
-                by_cos, by_sin = zero, zero
-                for e in range(0, count, 4):
-                    echoes = simd.times(simd.gather_pairs(flat, starts, e), simd.pair_weights(early, late, e))
-                    by_cos = simd.add_product(by_cos, echoes, simd.pair_weights(cos, cos, e))
-                    by_sin = simd.add_product(by_sin, echoes, simd.pair_weights(sin, sin, e))
-                simd.store(totals, 16 * p, _turned(simd.load(totals, 16 * p, zero), by_cos, by_sin, sent_cos, sent_sin))
-        for p in range(len(sums)):
-            images[frame, delays.pixels[p]] = sums[p].sum()
-
-
-@inlined
-def _turned(total: Any, by_cos: Any, by_sin: Any, cos: np.float32, sin: np.float32) -> Any:
-    """total + (by_cos + i·by_sin)·(cos + i·sin)"""
-    echo = simd.add_scaled(by_cos, simd.times_i(by_sin), F32(1))
-    return simd.add_scaled(simd.add_scaled(total, echo, cos), simd.times_i(echo), sin)
-
-
-@kernel
-def _add_wave(
-    iq: np.ndarray, wave: int, delays: _Delays, lanes: np.ndarray, copied: np.ndarray, sums: np.ndarray
-) -> None:
-    """Add one wave's IQ (frame, channel, sample) to a tile's sums (point, frame)."""
-    sent, sent_cos, sent_sin = delays.transmit[wave, 0], delays.transmit[wave, 1], delays.transmit[wave, 2]
-    if not (sent_cos.any() or sent_sin.any()):
-        return
-    receive, samples, width = delays.receive, iq.shape[2], 2 * LANES
-    earliest, latest = sent.min(), sent.max()
-    for index, channel in enumerate(receive.channels):
-        start = min(max(int(earliest + receive.extremes[0, index]) - 1, 0), samples)
-        stop = min(max(int(latest + receive.extremes[1, index]) + 3, 0), samples)
-        _have_in_lanes(iq, channel, start, stop, lanes, copied)
-    room = padded(len(receive.channels)) + 16
-    records = np.zeros(room, np.int32)
-    records[: len(receive.channels)] = receive.channels * lanes.shape[1]
-    starts, late = np.empty(room, np.int32), np.empty(room, F32)
-    flat, totals = lanes.reshape(-1).view(F32), sums.reshape(-1).view(F32)
-    last, zero = F32(samples - 1), simd.zeros(STACKED)
-    for p in range(len(sums)):
-        if sent_cos[p] == 0 and sent_sin[p] == 0:
+    waves, frames, channels, samples = iq.shape
+    cells, lit, echoes = transmit.shape[1], _lit_cells(transmit), _new_echoes()
+    flat, like = iq.reshape(-1).view(F32), simd.zeros(CELL_VECTOR)
+    table, starts, channel_of = receive.table, receive.starts, receive.channels
+    sums = np.zeros((frames, cells, 2, CELL), F32)
+    for group, wave, cell in np.ndindex(len(starts), waves, cells):
+        first, count = starts[group, cell], starts[group, cell + 1] - starts[group, cell]
+        if count == 0 or not lit[wave, cell]:
             continue
-        first, count, at = receive.spans[p, 0], receive.spans[p, 1], receive.spans[p, 2]
-        delay, cos, sin, record = receive.table[0, at:], receive.table[1, at:], receive.table[2, at:], records[first:]
-        for e in range(padded(count)):
-            arrival = sent[p] + delay[e]
-            # Two zeros follow each record, for the times that it does not hold.
-            time = arrival if (arrival >= 0) & (arrival < last) else F32(samples)
-            sample = np.int32(time)
-            starts[e] = np.int32(width) * (record[e] + sample)
-            late[e] = time - F32(sample)
-        by_cos, by_sin = zero, zero
-        for e in range(count):
-            echo = simd.between(simd.load(flat, starts[e], zero), simd.load(flat, starts[e] + width, zero), late[e])
-            by_cos = simd.add_scaled(by_cos, echo, cos[e])
-            by_sin = simd.add_scaled(by_sin, echo, sin[e])
-        total = _turned(simd.load(totals, p * width, zero), by_cos, by_sin, sent_cos[p], sent_sin[p])
-        simd.store(totals, p * width, total)
-
-
-@inlined
-def _have_in_lanes(iq: np.ndarray, channel: int, start: int, stop: int, lanes: np.ndarray, copied: np.ndarray) -> None:
-    """Copy a channel's samples from (frame, sample) to (sample, frame), unless an earlier tile has done so."""
-    low, high = copied[channel, 0], copied[channel, 1]
-    if low <= start and stop <= high:
-        return
-    # Long runs read faster from memory, and the next tiles will need them.
-    start, stop = start // 8 * 8, min(padded(stop) + 48, iq.shape[2])
-    low, high = (start, start) if low == high else (low, high)
-    for begin, end in ((min(start, low), low), (high, max(stop, high))):
-        whole = begin + (end - begin) // 8 * 8
-        for lane in range(0, len(iq) // 8 * 8, 8):
-            for sample in range(begin, whole, 8):
-                simd.transpose_8(iq, (lane, channel, sample), lanes, (channel, sample, lane))
-        for lane in range(len(iq)):
-            for sample in range(whole if lane < len(iq) // 8 * 8 else begin, end):
-                lanes[channel, sample, lane] = iq[lane, channel, sample]
-    copied[channel, 0], copied[channel, 1] = min(start, low), max(stop, high)
+        _locate(transmit, 3 * (wave * cells + cell) * CELL, table, first, count, samples, 2, echoes)
+        for frame in range(frames):
+            at = 2 * (frame * cells + cell) * CELL
+            real, imag = simd.load(sums, at, like), simd.load(sums, at + CELL, like)
+            for row in range(count):
+                record = 2 * samples * ((wave * frames + frame) * channels + channel_of[first + row])
+                real_0, imag_0, real_1, imag_1 = simd.gather_fours(flat, record, echoes.starts, row * CELL)
+                fraction = simd.load(echoes.fractions, row * CELL, like)
+                echo_real, echo_imag = real_0 + (real_1 - real_0) * fraction, imag_0 + (imag_1 - imag_0) * fraction
+                cos, sin = simd.load(echoes.cos, row * CELL, like), simd.load(echoes.sin, row * CELL, like)
+                real += echo_real * cos - echo_imag * sin
+                imag += echo_imag * cos + echo_real * sin
+            simd.store(sums, at, real)
+            simd.store(sums, at + CELL, imag)
+    for frame, cell, point in np.ndindex(frames, cells, CELL):
+        images[frame, pixels[cell * CELL + point]] = complex(sums[frame, cell, 0, point], sums[frame, cell, 1, point])
 
 
 @kernel
-def _move_from_lanes(sums: np.ndarray, pixels: np.ndarray, images: np.ndarray) -> None:
-    """Set a tile of the images (frame, pixel) from its sums (point, frame), and clear those."""
-    for lane in range(len(images)):
-        for p in range(len(pixels)):
-            images[lane, pixels[p]] = sums[p, lane]
-    sums[:] = 0
+def _sum_in_lanes(
+    iq: np.ndarray, transmit: np.ndarray, receive: Apertures, pixels: np.ndarray, images: np.ndarray
+) -> None:
+    waves, frames, channels, samples = iq.shape
+    lit, spans = _lit_cells(transmit), _sample_spans(transmit, receive, samples)
+    lanes, sums = _aligned(GROUP * samples).reshape(GROUP, samples, LANES), _aligned(len(pixels))
+    for start in range(0, frames, LANES):
+        for group, wave in np.ndindex(len(receive.starts), waves):
+            if receive.starts[group, 0] == receive.starts[group, -1] or not lit[wave].any():
+                continue
+            for channel in range(group * GROUP, min((group + 1) * GROUP, channels)):
+                _copy_to_lanes(iq[wave, start : start + LANES], channel, spans[wave, channel], lanes)
+            _add_group(lanes, transmit[wave], lit[wave], receive, group, sums)
+        for first in range(0, len(pixels), 8 * CELL):
+            for lane in range(min(LANES, frames - start)):
+                for point in range(first, min(first + 8 * CELL, len(pixels))):
+                    images[start + lane, pixels[point]] = sums[point, lane]
+        sums[:] = 0
+
+
+@inlined
+def _aligned(count: int) -> np.ndarray:
+    """Complex zeros (count, lane) that start on a cache line."""
+    memory = np.zeros(count * LANES + 8, np.complex64)
+    skip = (64 - np.int64(memory.ctypes.data) % 64) // 8
+    return memory[skip : skip + count * LANES].reshape(count, LANES)
+
+
+@inlined
+def _sample_spans(transmit: np.ndarray, receive: Apertures, samples: int) -> np.ndarray:
+    """(wave, channel, 2): the start and end of the samples that a band can need."""
+    spans = np.empty((len(transmit), len(receive.extremes), 2), np.int64)
+    for wave in range(len(transmit)):
+        earliest, latest = transmit[wave, :, 0].min(), transmit[wave, :, 0].max()
+        for channel in range(len(receive.extremes)):
+            spans[wave, channel, 0] = min(max(earliest + receive.extremes[channel, 0].min() - 1, 0), samples)
+            spans[wave, channel, 1] = min(max(latest + receive.extremes[channel, 1].max() + 3, 0), samples)
+    return spans
+
+
+@inlined
+def _copy_to_lanes(iq: np.ndarray, channel: int, span: np.ndarray, lanes: np.ndarray) -> None:
+    """Copy a span of one channel's samples from (frame, sample) to (sample, frame)."""
+    place, whole_lanes = channel % GROUP, len(iq) // 8 * 8
+    start, stop = span[0], span[1]
+    whole = min(start + (stop - start + 7) // 8 * 8, start + (iq.shape[2] - start) // 8 * 8)
+    for sample in range(start, whole, 8):
+        for lane in range(0, whole_lanes, 8):
+            simd.transpose_8(iq, (lane, channel, sample), lanes, (place, sample, lane))
+    for lane in range(len(iq)):
+        for sample in range(max(whole, start) if lane < whole_lanes else start, stop):
+            lanes[place, sample, lane] = iq[lane, channel, sample]
+
+
+@kernel
+def _add_group(
+    lanes: np.ndarray, transmit: np.ndarray, lit: np.ndarray, receive: Apertures, group: int, sums: np.ndarray
+) -> None:
+    """Add one wave's echoes in a group of channels (channel, sample, frame) to the sums (point, frame)."""
+    samples, width, like = lanes.shape[1], 2 * LANES, simd.zeros(LANE_VECTOR)
+    flat, totals = lanes.reshape(-1).view(F32), sums.reshape(-1).view(F32)
+    table, starts, channel_of, echoes = receive.table, receive.starts[group], receive.channels, _new_echoes()
+    records = np.empty(GROUP, np.int64)
+    for cell in range(len(lit)):
+        first, count = starts[cell], starts[cell + 1] - starts[cell]
+        if count == 0 or not lit[cell]:
+            continue
+        _locate(transmit, 3 * cell * CELL, table, first, count, samples, width, echoes)
+        for row in range(count):
+            records[row] = (channel_of[first + row] - group * GROUP) * samples * width
+        for point in range(CELL):
+            by_cos, by_sin = simd.load(totals, (cell * CELL + point) * width, like), like
+            for row in range(count):
+                at = np.uint64(row * CELL + point)
+                start = records[np.uint64(row)] + echoes.starts[at]
+                earlier = simd.load(flat, start, like)
+                echo = earlier + (simd.load(flat, start + width, like) - earlier) * echoes.fractions[at]
+                by_cos += echo * echoes.cos[at]
+                by_sin += echo * echoes.sin[at]
+            simd.store(totals, (cell * CELL + point) * width, by_cos + simd.times_i(by_sin))

@@ -10,7 +10,7 @@ from ..data.errors import InputError
 from ..data.geometry.grid import Grid
 from ..data.piecewise import split
 from ..data.stack import check_shape
-from .beamformer import Beamformer, Tiles
+from .beamformer import Beamformer, Cells
 from .settings import ONLY_FOR_VOLUMES, Compounding
 from .wavefronts import WHOLE_ARRAY, WIDEST_ANGLE, element_normals, element_places, first_sample_depth_mm
 
@@ -18,8 +18,8 @@ from .wavefronts import WHOLE_ARRAY, WIDEST_ANGLE, element_normals, element_plac
 COARSE_POINTS = {2: 256, 3: 64}
 #: A sector of more voxels than this gets wider ones by default.
 MOST_VOXELS = 2**24
-#: The pixels that are beamformed together, in a plane and in a volume.
-TILE = {2: (16, 16), 3: (8, 4, 4)}
+#: The sixteen pixels that are beamformed together, in a plane and in a volume.
+CELL_SHAPE = {2: (2, 8), 3: (1, 4, 4)}
 
 
 class Region(NamedTuple):
@@ -141,14 +141,14 @@ def _insonified(beamformer: Beamformer, grid: Grid) -> np.ndarray:
 
 
 def _is_lit(beamformer: Beamformer, points: np.ndarray) -> np.ndarray:
-    from .delays import in_any_beam, packed
+    from .transmit_delays import in_any_beam, packed
 
     return in_any_beam(packed(beamformer.waves, beamformer.wavelength_mm, 1.0, 0.0), points)
 
 
 def _is_heard(beamformer: Beamformer, points: np.ndarray) -> np.ndarray:
     """Which points lie in front of the array, within its receive aperture and within the recorded range."""
-    from .delays import first_wavelet
+    from .transmit_delays import first_wavelet
 
     places, normals = element_places(beamformer.probe), element_normals(beamformer.probe)
     order = np.argsort(places[:, 2])
@@ -182,17 +182,16 @@ def _trimmed(region: Region, automatic: np.ndarray) -> Region:
     return Region(region.grid.model_copy(update=placed), region.inside[tuple(map(slice, start, stop))])
 
 
-def tiles_of(region: Region) -> Tiles:
-    """The insonified pixels, in tiles that follow each other from the top down."""
+def cells_of(region: Region) -> Cells:
+    """The insonified pixels, in cells that follow each other from the top down."""
     shape = region.grid.shape
-    size = TILE[len(shape)]
+    size = CELL_SHAPE[len(shape)]
     index = np.arange(math.prod(shape)).reshape(shape)
     index = index if region.inside is None else np.where(region.inside, index, -1)
     index = np.pad(index, [(0, -length % side) for length, side in zip(shape, size)], constant_values=-1)
     index = index.reshape([count for length, side in zip(index.shape, size) for count in (length // side, side)])
-    # Within a tile, the points run down each column in turn, since those share the most samples.
-    within = [*range(3, index.ndim, 2), 1]
-    index = index.transpose([*range(0, index.ndim, 2), *within]).reshape(-1, math.prod(size))
-    pixels = index[index >= 0]
-    bounds = np.unique(np.r_[0, (index >= 0).sum(axis=1).cumsum()])
-    return Tiles(points_of(region.grid, pixels), pixels, bounds)
+    index = index.transpose([*range(0, index.ndim, 2), *range(1, index.ndim, 2)]).reshape(-1, math.prod(size))
+    # A cell on the rim is filled up with copies of one of its pixels.
+    last = index.max(axis=1, keepdims=True)
+    pixels = np.where(index < 0, last, index)[last[:, 0] >= 0].ravel()
+    return Cells(points_of(region.grid, pixels), pixels)

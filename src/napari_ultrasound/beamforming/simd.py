@@ -1,23 +1,26 @@
 """Fixed-width float32 vectors for numba, which cannot otherwise keep a running sum in vector registers.
 
-LLVM maps them onto whatever the processor has: AVX-512, AVX2 or NEON.
+Vectors add, subtract, multiply and divide with each other and with numbers. LLVM maps them onto whatever the
+processor has: AVX-512, AVX2, SSE or NEON. No access to an array is checked.
 """
 
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
-FAST = ("contract",)
 #: numba drops each function's first parameter, which its type hints do not know.
 compiled: Any = intrinsic
+INT32 = ir.IntType(32)
 
 
 class Vector(types.Type):
     def __init__(self, width: int) -> None:
+        self.width = width
         self.llvm = ir.VectorType(ir.FloatType(), width)
         super().__init__(f"Vector{width}")
 
@@ -28,9 +31,80 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, vector: Vector) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, llvm_type: Any) -> Any:
     start = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(start, [index]), vector.llvm.as_pointer())
+    return builder.bitcast(builder.gep(start, [index]), llvm_type.as_pointer())
+
+
+def _picked(builder: Any, first: Any, second: Any, picks: Iterable[int]) -> Any:
+    """The items at these places in two vectors that are laid end to end."""
+    picks = list(picks)
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, len(picks)), picks))
+
+
+def _elementwise(emit: Callable[..., Any]) -> Any:
+    """A function of two vectors. A number in the place of one stands for a vector that is full of it."""
+
+    def typed(typing: Any, first: Any, second: Any) -> Any:
+        vector = first if isinstance(first, Vector) else second
+
+        def as_vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+            if isinstance(kind, Vector):
+                return value
+            number = context.cast(builder, value, kind, types.float32)
+            alone = builder.insert_element(ir.Constant(vector.llvm, None), number, INT32(0))
+            return _picked(builder, alone, alone, [0] * vector.width)
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return emit(builder, *(as_vector(context, builder, *pair) for pair in zip(signature.args, args)))
+
+        return vector(first, second), generate
+
+    return compiled(typed)
+
+
+def _define_operator(symbol: Any, instruction: str) -> None:
+    # "contract" lets a product and a sum become one instruction.
+    apply = _elementwise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",)))
+
+    @overload(symbol)
+    def for_vectors(a: Any, b: Any) -> Any:
+        def implementation(a: Any, b: Any) -> Any:
+            return apply(a, b)
+
+        return implementation if isinstance(a, Vector) or isinstance(b, Vector) else None
+
+
+for _symbols, _instruction in (
+    ((operator.add, operator.iadd), "fadd"),
+    ((operator.sub,), "fsub"),
+    ((operator.mul, operator.imul), "fmul"),
+    ((operator.truediv,), "fdiv"),
+):
+    for _symbol in _symbols:
+        _define_operator(_symbol, _instruction)
+
+
+def _from_llvm(name: str) -> Any:
+    def typed(typing: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            kind = ir.FunctionType(vector.llvm, [vector.llvm])
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{vector.width}f32"), args
+            )
+
+        return vector(vector), generate
+
+    return compiled(typed)
+
+
+sqrt = _from_llvm("sqrt")
+floor = _from_llvm("floor")
+absolute = _from_llvm("fabs")
+minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+#: 1 where the first is at most the second, and 0 elsewhere.
+at_most = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<=", a, b), a.type))
 
 
 @compiled
@@ -42,103 +116,75 @@ def zeros(typing: Any, like: Any) -> Any:
 
 @compiled
 def load(typing: Any, array: Any, index: Any, like: Any) -> Any:
-    """array[index:][:width of `like`], unchecked."""
+    """As many values as the vector `like` has, from this flat index on."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, args[0], args[1], like), align=4)
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args[0], args[1], like.llvm), align=4)
 
-    return like(array, types.intp, like), emit
+    return like(array, types.intp, like), generate
 
 
 @compiled
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, args[0], args[1], vector), align=4)
+    """Write the vector from this flat index on. An array of int32 gets its whole parts."""
 
-    return types.void(array, types.intp, vector), emit
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        is_whole = array.dtype == types.int32
+        values = builder.fptosi(args[2], ir.VectorType(INT32, vector.width)) if is_whole else args[2]
+        builder.store(values, _address(context, builder, array, args[0], args[1], values.type), align=4)
 
-
-def _picked(builder: Any, first: Any, second: Any, picks: Iterable[int]) -> Any:
-    """The items at these places in two vectors that are laid end to end."""
-    picks = list(picks)
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks))
-
-
-def _everywhere(builder: Any, value: Any, vector: Vector) -> Any:
-    first = builder.insert_element(ir.Constant(vector.llvm, None), value, ir.IntType(32)(0))
-    return _picked(builder, first, first, [0] * vector.llvm.count)
-
-
-def _add_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
-    return builder.fadd(total, builder.fmul(first, second, flags=FAST), flags=FAST)
+    return types.void(array, types.intp, vector), generate
 
 
 @compiled
-def times(typing: Any, first: Any, second: Any) -> Any:
-    return first(first, second), lambda context, builder, signature, args: builder.fmul(*args)
+def times_i(typing: Any, vector: Any) -> Any:
+    """i × vector, read as (real, imaginary) pairs."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        picks = [(k ^ 1) + (0 if k % 2 else vector.width) for k in range(vector.width)]
+        return _picked(builder, args[0], builder.fneg(args[0]), picks)
+
+    return vector(vector), generate
 
 
 @compiled
-def add_product(typing: Any, total: Any, first: Any, second: Any) -> Any:
-    """total + first × second"""
-    return total(total, first, second), lambda context, builder, signature, args: _add_product(builder, *args)
+def gather_fours(typing: Any, array: Any, offset: Any, starts: Any, index: Any) -> Any:
+    """Four values from each of the 16 places offset + starts[index:][:16]: the first of each, the second, and so on."""
+    vector = Vector(16)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def four(place: int) -> Any:
+            at = builder.add(args[3], args[3].type(place))
+            start = builder.sext(builder.load(_address(context, builder, starts, args[2], at, INT32)), at.type)
+            address = _address(context, builder, array, args[0], builder.add(args[1], start), Vector(4).llvm)
+            return builder.load(address, align=4)
+
+        def joined(first: Any, second: Any) -> Any:
+            return _picked(builder, first, second, range(2 * first.type.count))
+
+        rows = [joined(joined(four(k), four(k + 4)), joined(four(k + 8), four(k + 12))) for k in range(4)]
+        return context.make_tuple(builder, signature.return_type, _transposed(builder, rows))
+
+    return types.UniTuple(vector, 4)(array, types.intp, starts, types.intp), generate
 
 
-@compiled
-def add_scaled(typing: Any, total: Any, vector: Any, factor: Any) -> Any:
-    """total + vector × factor"""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _add_product(builder, args[0], args[1], _everywhere(builder, args[2], total))
-
-    return total(total, vector, types.float32), emit
-
-
-@compiled
-def between(typing: Any, first: Any, second: Any, fraction: Any) -> Any:
-    """first + (second − first) × fraction"""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _add_product(builder, args[0], builder.fsub(args[1], args[0]), _everywhere(builder, args[2], first))
-
-    return first(first, second, types.float32), emit
-
-
-@compiled
-def gather_pairs(typing: Any, array: Any, starts: Any, index: Any) -> Any:
-    """Two complex numbers from each of the four places starts[index:][:4] in the array, unchecked."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        places = context.make_array(starts)(context, builder, args[1]).data
-        pairs = []
-        for offset in range(4):
-            place = builder.load(builder.gep(places, [builder.add(args[2], args[2].type(offset))]))
-            pairs.append(builder.load(_address(context, builder, array, args[0], place, Vector(4)), align=4))
-        halves = _picked(builder, pairs[0], pairs[1], range(8)), _picked(builder, pairs[2], pairs[3], range(8))
-        return _picked(builder, *halves, range(16))
-
-    return Vector(16)(array, starts, types.intp), emit
-
-
-@compiled
-def pair_weights(typing: Any, first: Any, second: Any, index: Any) -> Any:
-    """What to multiply `gather_pairs` by: first[index:][:4] for the first of each pair, and second for the other."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        early = builder.load(_address(context, builder, first, args[0], args[2], Vector(4)), align=4)
-        late = builder.load(_address(context, builder, second, args[1], args[2], Vector(4)), align=4)
-        return _picked(builder, early, late, [pair + side for pair in range(4) for side in (0, 0, 4, 4)])
-
-    return Vector(16)(first, second, types.intp), emit
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """Transpose each square that n vectors hold side by side, by interleaving the first half of them with the rest."""
+    size, width = len(rows), rows[0].type.count
+    picks = [
+        [square + half + k + side for square in range(0, width, size) for k in range(size // 2) for side in (0, width)]
+        for half in (0, size // 2)
+    ]
+    for _ in range(size.bit_length() - 1):
+        rows = [_picked(builder, rows[top], rows[top + size // 2], pick) for top in range(size // 2) for pick in picks]
+    return rows
 
 
 @compiled
 def transpose_8(typing: Any, source: Any, corner: Any, target: Any, target_corner: Any) -> Any:
     """Copy 8 × 8 complex numbers from source (a, ·, b) to target (·, b, a). Both last axes must be contiguous."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        row = ir.VectorType(ir.DoubleType(), 8)
-
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def rows_at(array_type: Any, array: Any, indices: Any, axis: int) -> Iterator[Any]:
             held = context.make_array(array_type)(context, builder, array)
             strides = cgutils.unpack_tuple(builder, held.strides)
@@ -147,30 +193,11 @@ def transpose_8(typing: Any, source: Any, corner: Any, target: Any, target_corne
                 start = cgutils.pointer_add(builder, start, builder.mul(stride, position))
             for step in range(8):
                 offset = builder.mul(strides[axis], strides[axis].type(step))
-                yield cgutils.pointer_add(builder, start, offset, row.as_pointer())
+                yield cgutils.pointer_add(builder, start, offset, ir.VectorType(ir.DoubleType(), 8).as_pointer())
 
         rows = [builder.load(address, align=4) for address in rows_at(source, args[0], args[1], 0)]
-        # Three rounds of interleaving the first four rows with the last four are a transposition.
-        for _ in range(3):
-            rows = [
-                _picked(builder, rows[top], rows[top + 4], [half + k + side for k in range(4) for side in (0, 8)])
-                for top in range(4)
-                for half in (0, 4)
-            ]
-        for values, address in zip(rows, rows_at(target, args[2], args[3], 1)):
+        for values, address in zip(_transposed(builder, rows), rows_at(target, args[2], args[3], 1)):
             builder.store(values, address, align=4)
 
     index = types.UniTuple(types.intp, 3)
-    return types.void(source, index, target, index), emit
-
-
-@compiled
-def times_i(typing: Any, vector: Any) -> Any:
-    """i × vector, read as (real, imaginary) pairs."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        width = vector.llvm.count
-        picks = [(k ^ 1) + (0 if k % 2 else width) for k in range(width)]
-        return _picked(builder, args[0], builder.fneg(args[0]), picks)
-
-    return vector(vector), emit
+    return types.void(source, index, target, index), generate

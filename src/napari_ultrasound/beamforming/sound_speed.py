@@ -13,7 +13,7 @@ from ..data.metadata import metadata_of, with_metadata
 from ..data.stage import Progress, part, silent
 from .beamformer import Beamformer
 from .demodulate import demodulate
-from .region import Region, points_of, region_of, tiles_of
+from .region import Region, cells_of, points_of, region_of
 from .settings import Compounding
 from .wavefronts import element_normals, element_places
 
@@ -83,7 +83,7 @@ def _bright_places(beamformer: Beamformer, settings: Compounding) -> np.ndarray:
     coarse = dict.fromkeys(("step_z_mm", "step_x_mm"), beamformer.wavelength_mm) | {"step_y_mm": None}
     region = region_of(beamformer, settings.model_copy(update=coarse))
     grid = region.grid
-    envelope = abs(beamformer.images(tiles_of(region), int(np.prod(grid.shape))))[0, 0].reshape(grid.shape)
+    envelope = abs(beamformer.images(cells_of(region), int(np.prod(grid.shape))))[0, 0].reshape(grid.shape)
     side = PATCH_SIDE[envelope.ndim]
     peaks = np.flatnonzero((envelope == ndimage.maximum_filter(envelope, side)) & (envelope > 0.05 * envelope.max()))
     points = points_of(grid, peaks[np.argsort(-envelope.flat[peaks])]).T
@@ -117,7 +117,7 @@ def _focus_db(
     levels = []
     for centre in _moved(stated, centres, ratio)[:, axes]:
         grid = Grid(shape=(count,) * len(axes), origin=tuple(centre - step * count / 2), step=tuple(step), unit="mm")
-        envelope = abs(beamformer.images(tiles_of(Region(grid, None)), len(taper))[0, 0]).astype(float)
+        envelope = abs(beamformer.images(cells_of(Region(grid, None)), len(taper))[0, 0]).astype(float)
         levels.append(10 * np.log10(taper @ envelope**4 + 1e-300))
     return float(np.mean(levels)) if levels else 0.0
 
