@@ -83,13 +83,31 @@ class Beamformer:
         is_phased = self.probe.is_flat and self.probe.pitch_mm < PHASED_PITCH * self.wavelength_mm
         return 0.0 if is_phased and steers and not self.is_rectangle else 1.0
 
-    def images(self, cells: Cells, pixels: int, progress: Progress = silent) -> np.ndarray:
-        """Complex images (pulse, frame, pixel) at the points of the cells. Other pixels are zero."""
+    def weights_at(self, point_mm: np.ndarray) -> np.ndarray:
+        """The weight of each channel at one point (z, y, x)."""
+        from .compiled import CELL
+        from .receive_delays import apertures_of
+
+        geometry = self._geometry()
+        cell = np.repeat(point_mm[:, None] * geometry.samples_per_mm, CELL, axis=1)
+        aperture = apertures_of(geometry.receivers, geometry.carrier, cell)
+        return np.bincount(aperture.channels, np.hypot(*aperture.table[:, 1:, 0].T), len(self._elements))
+
+    def images(
+        self, cells: Cells, pixels: int, progress: Progress = silent, weights: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Complex images (pulse, frame, pixel) at the points of the cells. Other pixels are zero.
+
+        With `weights`, each channel has the same weight at every point.
+        """
         from .delay_and_sum import delay_and_sum
 
         pulses, _, frames, _, _ = self.values.shape
         images = allocate((pulses, frames, pixels), np.complex64, zeroed=True)
         geometry = self._geometry()
+        if weights is not None:
+            fixed = geometry.receivers._replace(weights=weights, f_number=0.0, hann=False, window_follows=False)
+            geometry = geometry._replace(receivers=fixed)
         runs = self._runs()
         for done, run in enumerate(runs):
             progress(done / len(runs))

@@ -135,7 +135,7 @@ def _sum_frames(
     table, starts, channel_of = receive.table, receive.starts, receive.channels
     sums = np.zeros((frames, cells, 2, CELL), F32)
     for group, wave, cell in np.ndindex(len(starts), waves, cells):
-        first, count = starts[group, cell], starts[group, cell + 1] - starts[group, cell]
+        first, count = int(starts[group, cell]), int(starts[group, cell + 1] - starts[group, cell])
         if count == 0 or not lit[wave, cell]:
             continue
         _locate(transmit, 3 * (wave * cells + cell) * CELL, table, first, count, samples, 2, echoes)

@@ -57,6 +57,7 @@ def _mark_channels(receivers: Receivers, points: np.ndarray, cell: int, used: np
         deepest = (mid_z - ez[e]) * nz[e] + (mid_x - ex[e]) * nx[e] + half_z * abs(nz[e]) + half_x * abs(nx[e])
         along = abs((mid_x - ex[e]) * nz[e] - (mid_z - ez[e]) * nx[e]) - half_z * abs(nx[e]) - half_x * abs(nz[e])
         used[e] = 2 * receivers.f_number * max(along, abs(mid_y - ey[e]) - half_y) <= deepest + 1e-3
+        used[e] &= receivers.weights[e] != 0
 
 
 @kernel

@@ -18,12 +18,14 @@ from .settings import Compounding
 from .wavefronts import element_normals, element_places
 
 #: In m/s, from fat and cold water to cartilage.
-SPEEDS = np.arange(1380, 1701, 20.0)
+SPEEDS = np.arange(1340, 1741, 20.0)
 #: In wavelengths: the side of the patches that are focused, in a plane and in a volume.
 PATCH_SIDE = {2: 32, 3: 12}
 MOST_PATCHES = {2: 16, 3: 6}
-#: In dB of the echoes' fourth powers: the best speed must stand this far above the worst on each side of it.
-CLEAR_PEAK_DB = 0.5
+#: Speeds this far from the best, in m/s, must focus clearly worse.
+RIVAL = 80
+#: In dB of the fourth powers: by how much at least, and by how much if there are too few patches to test it.
+LEAST_LEAD, CLEAR_LEAD = 0.15, 1.0
 
 
 def with_sound_speed(data: xr.DataArray, speed_m_s: float) -> xr.DataArray:
@@ -49,20 +51,28 @@ def estimate_sound_speed(
             scores.append(_focus_db(frame, stated, settings, centres, float(speed)))
         return np.array(scores)
 
-    scores = focus(SPEEDS, part(progress, 0, 2))
-    best = int(np.nanargmax(scores))
-    margin = scores[best] - max(np.nanmin(scores[: best + 1]), np.nanmin(scores[best:]))
-    if margin < CLEAR_PEAK_DB:
+    levels = focus(SPEEDS, part(progress, 0, 2))
+    best = int(np.argmax(np.nan_to_num(levels.sum(axis=1), nan=-np.inf)))
+    if best in (0, len(SPEEDS) - 1) or not _is_clear(levels[best] - levels[abs(SPEEDS - SPEEDS[best]) >= RIVAL]):
         raise InputError(
             f"The echoes show no clear focus between {SPEEDS[0]:.0f} and {SPEEDS[-1]:.0f} m/s, so the sound speed "
             "cannot be estimated. Enter it under Calibration, or keep the file's own."
         )
     offsets = np.linspace(-20, 20, 9)
-    scores = focus(SPEEDS[best] + offsets, part(progress, 1, 2))
+    scores = focus(SPEEDS[best] + offsets, part(progress, 1, 2)).mean(axis=1)
     near = (abs(offsets - offsets[np.nanargmax(scores)]) <= 15) & np.isfinite(scores)
     curve = np.polynomial.Polynomial.fit(offsets[near], scores[near], 2)
     candidates = np.arange(offsets[near][0], offsets[near][-1] + 1)
     return float(SPEEDS[best] + candidates[np.argmax(curve(candidates))])
+
+
+def _is_clear(leads: np.ndarray) -> bool:
+    """Whether the best speed leads each rival (rival, patch) by more than the patches differ among themselves."""
+    leads, patches = leads[np.isfinite(leads).all(axis=1)], leads.shape[1]
+    if not leads.size:
+        return False
+    doubt = 2 * leads.std(axis=1, ddof=1) / np.sqrt(patches) if patches > 2 else CLEAR_LEAD
+    return bool((leads.mean(axis=1) > np.maximum(doubt, LEAST_LEAD)).all())
 
 
 def _one_frame(data: xr.DataArray) -> xr.DataArray:
@@ -79,14 +89,16 @@ def _one_frame(data: xr.DataArray) -> xr.DataArray:
 
 
 def _bright_places(beamformer: Beamformer, settings: Compounding) -> np.ndarray:
-    """(place, 3): the brightest points, a patch apart, and not so near the array that any speed focuses them."""
+    """(place, 3): the centres of the brightest patches, but not so near the array that any speed focuses them."""
     coarse = dict.fromkeys(("step_z_mm", "step_x_mm"), beamformer.wavelength_mm) | {"step_y_mm": None}
     region = region_of(beamformer, settings.model_copy(update=coarse))
     grid = region.grid
     envelope = abs(beamformer.images(cells_of(region), int(np.prod(grid.shape))))[0, 0].reshape(grid.shape)
     side = PATCH_SIDE[envelope.ndim]
-    peaks = np.flatnonzero((envelope == ndimage.maximum_filter(envelope, side)) & (envelope > 0.05 * envelope.max()))
-    points = points_of(grid, peaks[np.argsort(-envelope.flat[peaks])]).T
+    # Centring on a speckle that happens to be bright at the stated speed would favour that speed.
+    power = ndimage.gaussian_filter(np.square(envelope, dtype=float), side / 6)
+    peaks = np.flatnonzero((power == ndimage.maximum_filter(power, side // 2 + 1)) & (power > 0.01 * power.max()))
+    points = points_of(grid, peaks[np.argsort(-power.flat[peaks])]).T
     distances = np.linalg.norm(points - _nearest_elements(beamformer, points)[0], axis=1)
     return points[distances > 0.75 * side * beamformer.wavelength_mm][: MOST_PATCHES[envelope.ndim]]
 
@@ -100,26 +112,26 @@ def _nearest_elements(beamformer: Beamformer, points: np.ndarray) -> tuple[np.nd
 
 def _focus_db(
     frame: xr.DataArray, stated: Beamformer, settings: Compounding, centres: np.ndarray, speed: float
-) -> float:
-    """The mean level of the fourth powers in the patches. NaN if the delays make no wave at this speed."""
+) -> np.ndarray:
+    """The level of the fourth powers in each patch. NaN if the delays make no wave at this speed."""
     ratio = speed / stated.acquisition.sound_speed_m_s
     try:
-        # The echoes move with the speed, and this f-number keeps the same elements listening to them.
-        beamformer = Beamformer(
-            with_sound_speed(frame, speed), settings.model_copy(update={"f_number": stated.f_number * ratio})
-        )
+        beamformer = Beamformer(with_sound_speed(frame, speed), settings)
     except InputError:
-        return np.nan
+        return np.full(len(centres), np.nan)
     axes = [0, 1, 2] if stated.probe.kind == "matrix" else [0, 2]
     count = 2 * PATCH_SIDE[len(axes)]
-    step = stated.wavelength_mm / 2 * np.array([ratio, 1, 1])[axes]
+    # An echo is as long as a wavelength, and as wide as a wavelength times its range, so the patch stretches with it.
+    step = stated.wavelength_mm / 2 * np.array([ratio, ratio**2, ratio**2])[axes]
     taper = reduce(np.multiply.outer, [np.hanning(count)] * len(axes)).ravel() ** 0.5
     levels = []
-    for centre in _moved(stated, centres, ratio)[:, axes]:
+    for place, centre in zip(centres, _moved(stated, centres, ratio)[:, axes]):
         grid = Grid(shape=(count,) * len(axes), origin=tuple(centre - step * count / 2), step=tuple(step), unit="mm")
-        envelope = abs(beamformer.images(cells_of(Region(grid, None)), len(taper))[0, 0]).astype(float)
+        # The echoes move with the speed, but the same elements must listen to them.
+        patch = beamformer.images(cells_of(Region(grid, None)), len(taper), weights=stated.weights_at(place))
+        envelope = abs(patch[0, 0]).astype(float)
         levels.append(10 * np.log10(taper @ envelope**4 + 1e-300))
-    return float(np.mean(levels)) if levels else 0.0
+    return np.array(levels)
 
 
 def _moved(beamformer: Beamformer, points: np.ndarray, ratio: float) -> np.ndarray:

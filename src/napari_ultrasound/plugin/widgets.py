@@ -2,11 +2,25 @@
 
 from napari import Viewer
 
+from ..beamforming.settings import ONLY_FOR_VOLUMES
+from .bridge.layers import facts_of
 from .controls.stage_widget import StageWidget
 
 
 class CompoundingWidget(StageWidget):
     stage_name = "compound"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.input.changed.connect(self._suit_the_probe)
+        self._suit_the_probe()
+
+    def _suit_the_probe(self) -> None:
+        probe = None if self.input.value is None else facts_of(self.input.value).acquisition.probe
+        for name in ONLY_FOR_VOLUMES:
+            self.form[name].visible = is_matrix = probe is not None and probe.kind == "matrix"
+            if not is_matrix:
+                self.form[name].value = ""
 
 
 class BModeWidget(StageWidget):

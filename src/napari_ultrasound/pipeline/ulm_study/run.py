@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...data.errors import InputError, explain
+from ...beamforming.settings import Compounding
+from ...beamforming.sound_speed import estimate_sound_speed
+from ...data.errors import InputError, explain, naming
+from ...data.geometry.channels import is_channel_data
 from ...data.stage import Progress, part, silent
 from ...io.files import RECORDINGS, read_all
 from ...io.images.dicom.header import may_be_cine
@@ -71,6 +74,7 @@ def run_ulm(
     output = StudyFolder(Path(folder).resolve(), given, paths, array, (Path(recipe_file),) if recipe_file else ())
     align = len(paths) > 1 and recipe.changes("motion").get("motion") != "off"
     with output.claimed(overwrite):
+        recipe, notes = _with_one_sound_speed(paths, recipe, array)
         reference = _common_reference(paths, recipe, array) if align else None
         work = partial(_attempt, recipe=recipe, cache=output.cache, array=array, reference=reference)
         running = partial(_scaled, progress, 0, 0.9)
@@ -84,7 +88,13 @@ def run_ulm(
             stale.unlink()
     merged = len(paths) - len(totals.failures)
     return Study(
-        output.path, merged, totals.localizations, totals.tracks, totals.failures, totals.pseudonyms, totals.notes
+        output.path,
+        merged,
+        totals.localizations,
+        totals.tracks,
+        totals.failures,
+        totals.pseudonyms,
+        notes + totals.notes,
     )
 
 
@@ -130,6 +140,25 @@ def _are_frames(files: list[Path]) -> bool:
 
 def _scaled(progress: Progress, start: float, end: float, fraction: float) -> None:
     progress(start + (end - start) * fraction)
+
+
+def _with_one_sound_speed(paths: list[Path], recipe: UlmRecipe, array: str | None) -> tuple[UlmRecipe, list[str]]:
+    """All blocks need the same grid, so an estimated sound speed is taken from the first good one."""
+    compounding = Compounding(**dict(recipe.settings["compound"]))
+    for path in paths if compounding.estimate_sound_speed else ():
+        try:
+            data = open_recording(path, recipe, array)
+        except InputError:
+            continue
+        if not is_channel_data(data):
+            break
+        with naming(path):
+            speed = estimate_sound_speed(data, compounding)
+        calibration = recipe.settings["calibrate"].model_copy(update={"sound_speed_m_s": speed})
+        fixed = compounding.model_copy(update={"estimate_sound_speed": False})
+        note = f"{path.name}: Its echoes focus best at {speed:.0f} m/s, which was used for every block."
+        return UlmRecipe(*recipe.settings.values(), calibration, fixed), [note]
+    return recipe, []
 
 
 def _common_reference(paths: list[Path], recipe: UlmRecipe, array: str | None) -> np.ndarray | None:

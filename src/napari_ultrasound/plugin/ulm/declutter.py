@@ -13,12 +13,12 @@ from napari.layers import Layer
 
 from ...data.errors import InputError
 from ...data.metadata import Metadata, described_by
-from ...data.piecewise import load, series
+from ...data.piecewise import series
 from ...data.repeats import without_repeats
 from ...data.stack import with_values
 from ...data.stage import Progress, Settings
 from ...imaging.beamformed_rf import rf_as_iq
-from ...ulm.clutter.filters import FEWEST_SVD_FRAMES, blocks_of, cutoff_of, spectrum_of
+from ...ulm.clutter.filters import FEWEST_SVD_FRAMES, blocks_of, cutoff_of, filtered_pixels, pixels_of, spectrum_of
 from ...ulm.clutter.svd import Spectrum
 from ..bridge.display import bring_forward, family_of, find, show
 from ..bridge.from_layers import from_layer
@@ -35,6 +35,7 @@ class Preview:
     def __init__(self, stack: xr.DataArray, spectrum: Spectrum, numbers: np.ndarray, automatic: int) -> None:
         frame = stack[(0,) * (stack.ndim - 2)].reset_coords(drop=True)
         self.template = described_by(frame, Metadata(clutter_filter="svd"))
+        self.inside = filtered_pixels(stack)
         #: The recording's number of each frame of the block.
         self.numbers = numbers
         self.spectrum, self.automatic = spectrum, automatic
@@ -43,7 +44,9 @@ class Preview:
     def frame(self, index: int, low: int, high: int) -> xr.DataArray:
         kept = self.vectors[:, low:high]
         weights = kept[max(int(np.searchsorted(self.numbers, index, "right")) - 1, 0)] @ kept.conj().T
-        return with_values(self.template, (weights @ self.spectrum.frames).reshape(self.template.shape))
+        values = np.zeros(self.template.size, self.spectrum.frames.dtype)
+        values[self.inside] = weights @ self.spectrum.frames
+        return with_values(self.template, values.reshape(self.template.shape))
 
 
 class DeclutterWidget(StageWidget):
@@ -143,5 +146,5 @@ def _decompose(stack: xr.DataArray, shown: int, settings: Any, progress: Progres
     """The block that holds the shown frame, just as the filter will take it."""
     stack, numbers = without_repeats(rf_as_iq(stack))
     run = [run for run in blocks_of(stack, settings) if numbers[run.start] <= shown][-1]
-    spectrum = spectrum_of(load(next(series(stack))[1][run]), settings, progress)
+    spectrum = spectrum_of(pixels_of(next(series(stack))[1][run], filtered_pixels(stack)), settings, progress)
     return Preview(stack, spectrum, numbers[run], cutoff_of(spectrum, settings))

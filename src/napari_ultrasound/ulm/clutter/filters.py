@@ -1,13 +1,14 @@
 """Clutter filters, and the images that summarize a filtered recording."""
 
 from functools import reduce
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 from pydantic import Field
 
 from ...data.errors import InputError
+from ...data.geometry.imaged_region import sector_mask
 from ...data.metadata import metadata_of, with_metadata
 from ...data.piecewise import (
     allocate,
@@ -20,7 +21,7 @@ from ...data.piecewise import (
 )
 from ...data.quantity import ECHOES, Quantity
 from ...data.repeats import repeats_found, without_repeats
-from ...data.stack import quantity_of, with_values
+from ...data.stack import grid_of, quantity_of, with_values
 from ...data.stage import Device, Progress, Settings, device_field, part, silent, stage
 from ...imaging.beamformed_rf import rf_as_iq
 from .svd import Spectrum, best_cnr_components, decompose, tissue_components
@@ -28,6 +29,7 @@ from .svd import Spectrum, best_cnr_components, decompose, tissue_components
 #: Values in one block, which bounds memory whatever the frame size.
 BLOCK_VALUES = 2**27
 FEWEST_SVD_FRAMES = 3
+EVERY_PIXEL = slice(None)
 
 
 class Declutter(Settings):
@@ -96,16 +98,34 @@ def _filtered(stack: xr.DataArray, settings: Declutter, progress: Progress) -> t
         )
     runs = blocks_of(stack, settings)
     jobs = [(index, frames, run) for index, frames in series(stack) for run in runs]
-    result, cutoffs = allocate(stack.shape, working_type(stack)), []
+    inside = filtered_pixels(stack)
+    result = allocate(stack.shape, working_type(stack), zeroed=inside is not EVERY_PIXEL)
+    cutoffs = []
     for done, (index, frames, run) in enumerate(jobs):
         progress(done / len(jobs))
-        filtered, cutoff = filter_block(load(frames[run]), settings, part(progress, done, len(jobs)))
+        filtered, cutoff = filter_block(pixels_of(frames[run], inside), settings, part(progress, done, len(jobs)))
         cutoffs.append(cutoff)
-        if len(jobs) == 1:
+        if len(jobs) == 1 and inside is EVERY_PIXEL:
             result = filtered.reshape(stack.shape)
         else:
-            result[index][run] = filtered
+            result[index][run].reshape(len(filtered), -1)[:, inside] = filtered
     return result, cutoffs
+
+
+def filtered_pixels(stack: xr.DataArray) -> np.ndarray | slice:
+    """The flat indices of the pixels in the sector. The blank ones around it would mislead the automatic cut-off."""
+    if metadata_of(stack).sector is None:
+        return EVERY_PIXEL
+    inside = np.flatnonzero(sector_mask(stack, grid_of(stack)))
+    if not len(inside):
+        raise InputError("These images lie outside the sector that was imaged.")
+    return inside
+
+
+def pixels_of(frames: Any, inside: np.ndarray | slice) -> np.ndarray:
+    """(time, pixel)"""
+    flat = load(frames).reshape(len(frames), -1)
+    return flat if isinstance(inside, slice) else flat.take(inside, axis=1)
 
 
 def blocks_of(stack: xr.DataArray, settings: Declutter) -> list[slice]:
@@ -114,7 +134,7 @@ def blocks_of(stack: xr.DataArray, settings: Declutter) -> list[slice]:
 
 
 def filter_block(block: np.ndarray, settings: Declutter, progress: Progress = silent) -> tuple[np.ndarray, int]:
-    """Filtered frames (time, z, x), and the number of tissue components removed."""
+    """Filtered frames (time, ...), and the number of tissue components removed."""
     if settings.filter == "butterworth":
         return _high_pass(block, settings.high_pass), 0
     if "svd" not in settings.filter:
