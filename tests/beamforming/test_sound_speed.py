@@ -38,8 +38,8 @@ def test_speckle_gives_the_speed_through_its_angles():
 
 
 def test_data_without_a_focus_gives_no_speed():
-    one_wave = speckle([0], 1.48)
-    for data in (one_wave, one_wave.copy(data=np.random.default_rng(0).normal(size=one_wave.shape)), 0 * one_wave):
+    points = channel_data(LINEAR, [plane(LINEAR, 0)], POINTS)
+    for data in (points.copy(data=np.random.default_rng(0).normal(size=points.shape)), 0 * points):
         with pytest.raises(us.InputError, match="no clear focus"):
             estimate(data)
 

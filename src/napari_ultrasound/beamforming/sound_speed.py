@@ -25,7 +25,7 @@ MOST_PATCHES = {2: 16, 3: 6}
 #: Speeds this far from the best, in m/s, must focus clearly worse.
 RIVAL = 80
 #: In dB of the fourth powers: by how much at least, and by how much if there are too few patches to test it.
-LEAST_LEAD, CLEAR_LEAD = 0.15, 1.0
+LEAST_LEAD, CLEAR_LEAD = 0.15, 0.5
 
 
 def with_sound_speed(data: xr.DataArray, speed_m_s: float) -> xr.DataArray:
