@@ -16,7 +16,7 @@ import napari_ultrasound as us
 from napari_ultrasound.data.metadata import described_like
 from napari_ultrasound.simulate.contrast import Phantom, record
 from napari_ultrasound.simulate.echoes import Scan
-from napari_ultrasound.simulate.probe import Probe
+from napari_ultrasound.simulate.transducer import Transducer
 from napari_ultrasound.simulate.vessels import straight_vessel
 
 
@@ -58,7 +58,7 @@ def two_vessels():
     breath = 2 * wavelength * np.maximum(np.sin(2 * np.pi * np.arange(frames) / 300), 0) ** 2
     for name, motion in (("still", 0 * breath), ("breathing", breath)):
         phantom = Phantom(vessels, 2, frames, noise_db=-10, tissue_db=30, motion_mm=motion)
-        channels, truth = record(Scan(Probe(6.25, 0.3, 48), (-4.0, 0.0, 4.0), 7, 17), phantom)
+        channels, truth = record(Scan(Transducer(6.25, 0.3, 48), (-4.0, 0.0, 4.0), 7, 17), phantom)
         images = us.compound(channels, us.Compounding(top_mm=8, bottom_mm=16, left_mm=-4, right_mm=4))
         found = us.correct_motion(us.localize(us.declutter(images)), tissue=images)
         tracks = us.track(found)

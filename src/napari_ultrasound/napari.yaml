@@ -143,6 +143,9 @@ contributions:
     - id: napari-ultrasound.sample_four_pulses
       python_name: napari_ultrasound.plugin.bridge.contributions:four_pulses
       title: Simulate four pulses, five angles (channel data)
+    - id: napari-ultrasound.sample_curved
+      python_name: napari_ultrasound.plugin.bridge.contributions:curved
+      title: Simulate four pulses from a curved array (channel data)
     - id: napari-ultrasound.sample_wires
       python_name: napari_ultrasound.plugin.bridge.contributions:wires
       title: Simulate wire targets (channel data)
@@ -263,6 +266,9 @@ contributions:
     - command: napari-ultrasound.sample_four_pulses
       key: four-pulses
       display_name: Four pulses, five angles (channel data)
+    - command: napari-ultrasound.sample_curved
+      key: curved
+      display_name: Four pulses from a curved array (channel data)
     - command: napari-ultrasound.sample_wires
       key: wires
       display_name: Wire targets (channel data)

@@ -7,7 +7,7 @@ from phantoms import noise, stack
 import napari_ultrasound as us
 from napari_ultrasound.simulate.contrast import Phantom, record
 from napari_ultrasound.simulate.echoes import Scan
-from napari_ultrasound.simulate.probe import Probe
+from napari_ultrasound.simulate.transducer import Transducer
 from napari_ultrasound.simulate.vessels import straight_vessel
 
 NAMES = ["half_a", "full", "inverted", "half_b"]
@@ -32,7 +32,7 @@ def test_the_paper_s_equations_in_any_pulse_order(order):
 def test_tissue_cancels_by_40_db_and_bubbles_do_not(bubbles):
     vessel = straight_vessel(np.array([8.0, -2]), np.array([9.0, 2]), 0.1)
     phantom = Phantom([vessel], bubbles, 2, tissue_db=None if bubbles else 30, noise_db=None, four_pulses=True)
-    modes = us.combine_pulses(us.compound(record(Scan(Probe(6.25, 0.3, 32), (-2.0, 2.0), 6, 11), phantom)[0]))
+    modes = us.combine_pulses(us.compound(record(Scan(Transducer(6.25, 0.3, 32), (-2.0, 2.0), 6, 11), phantom)[0]))
     left = abs(modes.sel(pulse=NONLINEAR)).max(["time", "z", "x"]) / abs(modes.sel(pulse="B-mode")).max()
     assert (left > 0.1).all() if bubbles else (left < 0.01).all()
 

@@ -7,7 +7,7 @@ from scipy.signal import hilbert
 import napari_ultrasound as us
 from napari_ultrasound.simulate import samples
 from napari_ultrasound.simulate.echoes import Scan, still_scene
-from napari_ultrasound.simulate.probe import Probe
+from napari_ultrasound.simulate.transducer import Transducer
 from napari_ultrasound.simulate.vessels import flow, straight_vessel
 
 
@@ -18,14 +18,14 @@ def test_channel_data_matches_pymust():
     param.radius, param.c = np.inf, 1540
     delays = pymust.txdelay(param, np.radians(6))
     theirs = pymust.simus(points[None, :, 1] / 1e3, points[None, :, 0] / 1e3, strengths[None], delays, param)[0]
-    ours = still_scene(Scan(Probe(5, 0.3, 48, flatness=3.4), (6.0,), 0, 20), points, strengths)[0].values
+    ours = still_scene(Scan(Transducer(5, 0.3, 48, flatness=3.4), (6.0,), 0, 20), points, strengths)[0].values
     a, b = (hilbert(rf[:560], axis=0).ravel() for rf in (ours, theirs))
     assert abs(np.vdot(a, b)) / np.linalg.norm(a) / np.linalg.norm(b) > 0.97
 
 
 def test_small_scatterers_echo_the_second_derivative_of_the_pulse():
     wall, small = (
-        still_scene(Scan(Probe(5, 0.3, 16, tilt=tilt), (0.0,), 8, 12), np.array([[10.0, 0]]), np.ones(1))[0, :, 8]
+        still_scene(Scan(Transducer(5, 0.3, 16, tilt=tilt), (0.0,), 8, 12), np.array([[10.0, 0]]), np.ones(1))[0, :, 8]
         for tilt in (0, 2)
     )
     assert np.corrcoef(small[1:-1], -np.diff(wall, 2))[0, 1] > 0.995 > np.corrcoef(small, wall)[0, 1]

@@ -35,14 +35,14 @@ def record(scan: Scan, phantom: Phantom, seed: int = 0) -> tuple[xr.DataArray, p
     amplitudes = np.array(list(BASIS.values()) if phantom.four_pulses else [1.0])
     paths = flow(rng, phantom.vessels, phantom.bubbles, phantom.frames)
     depth, across = np.moveaxis(paths.points, -1, 0)
-    inside = (depth > scan.top_mm) & (depth < scan.bottom_mm) & (abs(across) < scan.probe.x_mm[-1])
+    inside = scan.covers(paths.points)
     strengths = responses(rng, paths.bubble.max(initial=0) + 1, amplitudes)[paths.bubble] * inside[..., None]
-    middle = np.array([[[(scan.top_mm + scan.bottom_mm) / 2, 0.0]]])
+    middle = np.array([[[scan.transducer.z_mm.max() + (scan.top_mm + scan.bottom_mm) / 2, 0.0]]])
     unit = float(abs(to_rf(scan, spectra(scan, middle, np.ones((1, 1, 1))))).max())
     tissue = _tissue(rng, scan, unit, phantom.tissue_db) * torch.tensor(amplitudes).float().view(-1, 1, 1, 1, 1)
     shift_us = 2 * np.broadcast_to(phantom.motion_mm, phantom.frames) / SPEED_MM_US
     shifts = torch.as_tensor(np.exp(-2j * np.pi * shift_us[:, None, None] * scan.frequencies_mhz)).to(torch.complex64)
-    rf = np.empty((len(amplitudes), len(scan.angles_deg), phantom.frames, scan.probe.elements, scan.samples), "f4")
+    rf = np.empty((len(amplitudes), len(scan.angles_deg), phantom.frames, scan.transducer.elements, scan.samples), "f4")
     generator = torch.Generator().manual_seed(seed)
     for run in split(phantom.frames, 24):
         echoes = (spectra(scan, paths.points[run], strengths[run]) + tissue) * (shifts[run] / unit)
@@ -64,9 +64,13 @@ def _tissue(rng: np.random.Generator, scan: Scan, unit: float, level_db: float |
     """The spectra of speckle in slanted layers, at two scatterers a square wavelength."""
     if level_db is None:
         return torch.zeros(1)
-    low, high = np.array([[scan.top_mm, scan.probe.x_mm[0]], [scan.bottom_mm, scan.probe.x_mm[-1]]])
-    count = int(2 * np.prod(high - low) * (scan.probe.frequency_mhz / SPEED_MM_US) ** 2)
+    array = scan.transducer
+    side = array.x_mm[-1] + scan.bottom_mm * np.sin(array.facing[-1])
+    top, bottom = scan.top_mm * np.cos(array.facing[-1]), array.z_mm.max() + scan.bottom_mm
+    low, high = np.array([[top, -side], [bottom, side]])
+    count = int(2 * np.prod(high - low) * (array.frequency_mhz / SPEED_MM_US) ** 2)
     points = rng.uniform(low, high, (count, 2))
+    points = points[scan.covers(points)]
     layers = 1.2 + np.sin(11 * (points[:, 0] + 0.3 * points[:, 1]) / (high - low)[0])
-    echoes = spectra(scan, points[None], (rng.normal(size=count) * layers)[None, :, None])
+    echoes = spectra(scan, points[None], (rng.normal(size=len(points)) * layers)[None, :, None])
     return echoes * float(unit * 10 ** (level_db / 20) / to_rf(scan, echoes).std())

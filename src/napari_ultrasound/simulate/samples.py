@@ -11,7 +11,7 @@ import xarray as xr
 from ..beamforming.compound import compound
 from ..beamforming.settings import Compounding
 from ..data.metadata import with_metadata
-from .probe import L11_4V
+from .transducer import C5_2V, L11_4V
 from .vessels import Vessel, reverse, vessel_tree
 
 PAPER_ANGLES = (-4.0, -2.0, 0.0, 2.0, 4.0)
@@ -53,6 +53,25 @@ def four_pulses(frames: int = 100) -> xr.DataArray:
     return bubble_channels(frames, 14, four_pulses=True)[0]
 
 
+def curved_channels(frames: int) -> tuple[xr.DataArray, pd.DataFrame]:
+    """Channel data of an artery and a vein that reach out beside a curved array, and the truth."""
+    from .contrast import Phantom, record
+    from .echoes import Scan
+
+    rng = np.random.default_rng(3)
+    artery = vessel_tree(rng, np.array([20.0, 6.0]), -1.0, 10, radius=0.2, speed=0.35, forks=3, bend=0.2)
+    vein = vessel_tree(rng, np.array([22.0, -6.0]), 1.0, 10, radius=0.25, speed=0.25, forks=3, bend=0.2)
+    scan = Scan(replace(C5_2V, elements=64), (-6.0, 0.0, 6.0), top_mm=15, bottom_mm=42)
+    heartbeat = 0.004 * np.sin(2 * np.pi * 5 * np.arange(frames) / 200)
+    vessels = artery + [reverse(vessel) for vessel in vein]
+    return record(scan, Phantom(vessels, 24, frames, noise_db=-16, motion_mm=heartbeat, four_pulses=True))
+
+
+def curved(frames: int = 100) -> xr.DataArray:
+    """Four pulses from a curved array (channel data)"""
+    return curved_channels(frames)[0]
+
+
 def wires() -> xr.DataArray:
     """Wire targets (channel data)"""
     from .echoes import Scan, still_scene
@@ -81,6 +100,7 @@ SPARSE_SAMPLES = ("tooth", "wire-target")
 SAMPLES: dict[str, Callable[[], dict[str, xr.DataArray]]] = {
     "bubbles": lambda: {"bubbles": bubbles()},
     "four-pulses": lambda: {"four pulses": four_pulses()},
+    "curved": lambda: {"curved": curved()},
     "wires": lambda: {"wires": wires()},
     "tooth": partial(sparse_images, "tooth", 1.0, 7),
     "wire-target": partial(sparse_images, "wire", 5.5, 0),

@@ -20,8 +20,8 @@ from ..imaging.grey import grey_scale
 from .anatomy import Tooth, add_tooth, random_tooth
 from .controls import add_other
 from .echoes import SPEED_MM_US, Scan, spectra, to_rf
-from .probe import L35_16VX, Probe
 from .scatterers import Scatterers
+from .transducer import L35_16VX, Transducer
 
 SIZE = 512
 CHANNELS = (128, 64, 16)
@@ -35,7 +35,7 @@ GROUP = 512
 
 @dataclass(frozen=True)
 class Setup:
-    probe: Probe = L35_16VX
+    transducer: Transducer = L35_16VX
     angles_deg: tuple[float, ...] = PAPER_ANGLES
     grid: Grid = Grid(shape=(SIZE, SIZE), origin=(2.0, -255.5 * PAPER_PIXEL_MM), step=(PAPER_PIXEL_MM,) * 2, unit="mm")
     f_number: float = 1.0
@@ -47,7 +47,7 @@ class Setup:
 
     @property
     def wavelength_mm(self) -> float:
-        return SPEED_MM_US / self.probe.frequency_mhz
+        return SPEED_MM_US / self.transducer.frequency_mhz
 
 
 def random_setup(rng: np.random.Generator, kind: str) -> Setup:
@@ -102,7 +102,7 @@ def image_all(
     setup: Setup, scene: Scatterers, device: str = "cpu", channels: tuple[int, ...] = CHANNELS
 ) -> xr.DataArray:
     """IQ (channels, part, z, x): each of the scene's parts, and last the image of unit channel noise."""
-    grid, elements, (low, high) = setup.grid, setup.probe.elements, scene.bounds
+    grid, elements, (low, high) = setup.grid, setup.transducer.elements, scene.bounds
     filled = [
         np.vstack([rows, np.tile([high[0], 0, 0], (-len(rows) % GROUP or GROUP, 1))]) for rows in scene.parts.values()
     ]
@@ -113,8 +113,8 @@ def image_all(
     depths = groups[..., 0][groups[..., 2] != 0] if groups[..., 2].any() else high[:1]
     # Only the depths that echo need simulating; the record is filled out with silence.
     # A sparse array sends no plane wave, so its last echoes come slantwise on the way out too.
-    farthest = np.hypot(depths.max(), 0.7 * np.ptp(setup.probe.x_mm))
-    scan = Scan(setup.probe, setup.angles_deg, depths.min(), farthest, setup.attenuation_db_cm_mhz)
+    farthest = np.hypot(depths.max(), 0.7 * np.ptp(setup.transducer.x_mm))
+    scan = Scan(setup.transducer, setup.angles_deg, depths.min(), farthest, setup.attenuation_db_cm_mhz)
     firing = np.zeros((elements, len(channels)))
     for column, count in enumerate(channels):
         firing[receiving_elements(elements, count if setup.sparse_transmit else None), column] = 1

@@ -5,13 +5,16 @@ from typing import Any
 import h5py
 import numpy as np
 import xarray as xr
+from pydantic import ValidationError
 
-from ...data.errors import InputError
+from ...data.errors import InputError, explain
 from ...data.geometry.acquisition import Acquisition
+from ...data.geometry.probe import Probe
 from ...data.metadata import with_metadata
 from ...data.stack import make_stack
 from ..containers.hdf5 import complex_or_real, scalar
-from .plane_waves import from_centre, linear_pitch
+from .contradictions import check_count, check_radius, check_width
+from .uff_waves import transmits_of
 
 
 def read(file: h5py.File) -> dict[str, xr.DataArray]:
@@ -26,42 +29,52 @@ def read(file: h5py.File) -> dict[str, xr.DataArray]:
     for name in sorted((name for name in classes if classes[name] in readers), key=classes.__getitem__, reverse=True):
         try:
             found[name] = readers[classes[name]](Uff(file.filename).read(name), file[name])
-        except InputError as error:
-            refusal = f"{name}: {error}"
+        except (InputError, ValidationError) as error:
+            refusal = f"{name}: {explain(error)}"
     if not found:
         raise InputError(refusal)
     return {name: with_metadata(stack, refused=refusal) for name, stack in found.items()}
 
 
 def _channels(data: Any, group: h5py.Group) -> xr.DataArray:
-    waves = data.sequence if isinstance(data.sequence, list) else [data.sequence]
-    if any(wave.wavefront.name != "plane" and not np.isinf(wave.source.distance) for wave in waves):
-        raise InputError("This is a focused or diverging sequence. Only plane waves can be beamformed.")
-    if any(wave.source.elevation for wave in waves):
-        raise InputError("This is a 3-D sequence. Only plane waves in one plane can be beamformed.")
-    positions = 1e3 * np.column_stack([data.probe.x, data.probe.y, data.probe.z])
     modulation = scalar(group, "modulation_frequency", 1e-6) or None
+    values = complex_or_real(group["data"], keep_imaginary=bool(modulation))
+    speed = scalar(group, "sound_speed") or Acquisition().sound_speed_m_s
+    probe = _probe(data, group["probe"], values.shape[-2])
+    transmits = transmits_of(group["sequence"], probe, speed)
+    pitches = [scalar(group["probe"], name, 1e3) for name in ("pitch", "pitch_x", "pitch_y")]
     acquisition = Acquisition(
         frequency_mhz=scalar(group, "pulse/center_frequency", 1e-6) or modulation,
         demodulation_mhz=modulation,
         sampling_mhz=scalar(group, "sampling_frequency", 1e-6),
-        sound_speed_m_s=scalar(group, "sound_speed") or Acquisition().sound_speed_m_s,
+        sound_speed_m_s=speed,
         start_us=scalar(group, "initial_time", 1e6) or 0,
-        pitch_mm=linear_pitch(positions),
+        probe=probe,
+        pitch_mm=min(filter(None, pitches if probe.y_mm else pitches[:2]), default=None),
+        transmits=transmits,
     )
-    angles, delays_us = np.array([(float(wave.source.azimuth), 1e6 * float(wave.delay)) for wave in waves]).T
-    acquisition = from_centre(acquisition, angles, -delays_us, len(positions))
-    values = complex_or_real(group["data"], keep_imaginary=bool(modulation))
-    if values.shape[-2] != len(positions):
-        raise InputError(f"The data has {values.shape[-2]} channels, but the probe {len(positions)} elements.")
-    values, prf = values.reshape(-1, len(waves), *values.shape[-2:]), scalar(group, "PRF")
-    dims, rate = ["time", "angle", "element", "sample"], prf / len(waves) if prf else None
+    check_width(scalar(group["probe"], "element_width", 1e3), acquisition)
+    # (frame, wave, channel, sample), of which MATLAB leaves out the first if they are single.
+    if len(transmits) > 1 or values.ndim > 3:
+        check_count("The sequence", len(transmits), "waves", values.shape[-3] if values.ndim > 2 else 1)
+    values, prf = values.reshape(-1, len(transmits), *values.shape[-2:]), scalar(group, "PRF")
+    dims, rate = ["time", "angle", "element", "sample"], prf / len(transmits) if prf else None
     return make_stack(
         values if len(values) > 1 else values[0],
         dims[len(values) == 1 :],
         frame_rate_hz=rate,
         acquisition=acquisition,
     )
+
+
+def _probe(data: Any, group: h5py.Group, channels: int) -> Probe:
+    """As in USTB's beamformer, `geometry` is in the coordinates of the waves, and `origin` is not added to it."""
+    probe = Probe.at(*1e3 * np.asarray(data.probe.geometry, float)[:3])
+    check_count("The probe's geometry", probe.count, "elements", channels)
+    grid = (scalar(group, "N_x") or 0) * (scalar(group, "N_y") or 0)
+    check_count("The probe's N", scalar(group, "N") or grid or None, "elements", channels)
+    check_radius(scalar(group, "radius", 1e3) or scalar(group, "radius_x", 1e3), probe)
+    return probe
 
 
 def _images(data: Any, group: h5py.Group) -> xr.DataArray:

@@ -10,11 +10,14 @@ from natsort import natsorted
 
 from ...data.errors import InputError
 from ...data.geometry.acquisition import Acquisition
+from ...data.geometry.probe import Probe
+from ...data.metadata import with_metadata
 from ...data.stack import make_stack
 from ..containers.hdf5 import array_of, scalar
 from ..images import zea_images
 from ..timestamps import timing
-from .plane_waves import fit_plane_waves, linear_pitch
+from .contradictions import check_count, check_width
+from .zea_waves import per_transmit, transmits_of
 
 
 def read(file: h5py.File) -> dict[str, xr.DataArray]:
@@ -33,17 +36,18 @@ def read(file: h5py.File) -> dict[str, xr.DataArray]:
         for kind in zea_images.KINDS:
             if f"data/{kind}" in track:
                 readers[f"{name} {kind}" if len(tracks) > 1 else kind] = partial(_images, track, kind, starts)
-    # A file may hold images of a sequence that we cannot beamform, or the reverse.
+    # A file may hold good images beside channel data that contradicts itself, or the reverse.
     found = {}
-    refusals = []
+    refusals = {}
     for name, reader in readers.items():
         try:
             found[name] = reader()
         except InputError as error:
-            refusals.append(error)
+            refusals[name] = error
     if refusals and not found:
-        raise refusals[0]
-    return found
+        raise next(iter(refusals.values()))
+    refused = " ".join(f"{name}: {error}" for name, error in refusals.items()) or None
+    return {name: with_metadata(stack, refused=refused) for name, stack in found.items()}
 
 
 def _transmit_times(file: h5py.File, tracks: list[h5py.Group], index: int) -> np.ndarray:
@@ -87,30 +91,18 @@ def _images(track: h5py.Group, kind: str, starts_s: np.ndarray) -> xr.DataArray:
 def _channels(file: h5py.File, track: h5py.Group, starts_s: np.ndarray) -> xr.DataArray:
     scan, raw = track["scan"], array_of(track["data/raw_data"])
     transmits, elements = raw.shape[1], raw.shape[3]
-
-    def each(name: str) -> np.ndarray:
-        return np.broadcast_to(np.ravel(scan[name][()] if name in scan else 0).astype(float), transmits)
-
-    if (np.isfinite(each("focus_distances")) & (each("focus_distances") != 0)).any():
-        raise InputError("This is a focused or diverging sequence. Only plane waves can be beamformed.")
-    if each("azimuth_angles").any():
-        raise InputError("This is a 3-D sequence. Only plane waves in one plane can be beamformed.")
-    geometry = scan["probe_geometry"] if "probe_geometry" in scan else file["probe/probe_geometry"]
-    if np.ptp(each("demodulation_frequency")) > 0:
+    if np.ptp(per_transmit(scan, "demodulation_frequency", transmits)) > 0:
         raise InputError("The transmits are received at different frequencies. Only one frequency can be beamformed.")
-    frequency = scalar(scan, "center_frequency", 1e-6)
+    # Older files describe the probe in `scan`.
+    hardware = scan if "probe_geometry" in scan or "probe" not in file else file["probe"]
     acquisition = _echo_facts(scan).changed(
         demodulation_mhz=scalar(scan, "demodulation_frequency", 1e-6) or None,
         sampling_mhz=scalar(scan, "sampling_frequency", 1e-6),
-        pitch_mm=linear_pitch(1e3 * geometry[()].astype(float)),
-        start_us=1e6 * each("initial_times")[0],
+        start_us=1e6 * per_transmit(scan, "initial_times", transmits)[0],
+        probe=_probe(hardware, elements),
     )
-    firing = scan["tx_apodizations"][()] != 0 if "tx_apodizations" in scan else True
-    late_us = 1e6 * (each("initial_times")[0] - each("initial_times")) + (
-        1e6 * each("t_peak") if "t_peak" in scan else _peak_us(scan, frequency)
-    )
-    delays_us = np.where(firing, 1e6 * scan["t0_delays"][()].astype(float), np.nan) + late_us[:, None]
-    acquisition = fit_plane_waves(acquisition, delays_us, elements)
+    check_width(scalar(hardware, "element_width", 1e3), acquisition)
+    acquisition = acquisition.changed(transmits=transmits_of(scan, acquisition, transmits, elements))
     values = zea_images.joined(raw)
     dims = ["time", "angle", "sample", "element"]
     return make_stack(
@@ -121,10 +113,11 @@ def _channels(file: h5py.File, track: h5py.Group, starts_s: np.ndarray) -> xr.Da
     )
 
 
-def _peak_us(scan: h5py.Group, frequency_mhz: float | None) -> np.ndarray | float:
-    """As zea does without `t_peak`: the peak of the two-way waveform, sampled at 250 MHz, or else one period."""
-    from scipy.signal import hilbert
-
-    if isinstance(waveforms := scan.get("waveforms_two_way"), h5py.Dataset):
-        return abs(hilbert(waveforms[()])).argmax(axis=-1) / 250
-    return 1 / frequency_mhz if frequency_mhz else 0
+def _probe(hardware: h5py.Group, channels: int) -> Probe | None:
+    if "probe_geometry" not in hardware:
+        return None
+    positions = 1e3 * hardware["probe_geometry"][()].astype(float)
+    if positions.shape[1:] != (3,):
+        raise InputError(f"probe_geometry must hold x, y and z for each element, but its shape is {positions.shape}.")
+    check_count("probe_geometry", len(positions), "elements", channels)
+    return Probe.at(*positions.T)

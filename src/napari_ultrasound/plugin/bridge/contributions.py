@@ -72,4 +72,4 @@ def sample(name: str) -> list[LayerData]:
     return [to_layer(data, title) for title, data in stacks.items()]
 
 
-bubbles, four_pulses, wires, tooth, wire_target = (partial(sample, name) for name in SAMPLES)
+bubbles, four_pulses, curved, wires, tooth, wire_target = (partial(sample, name) for name in SAMPLES)
