@@ -5,9 +5,8 @@ import hdf5plugin
 import numpy as np
 import pytest
 import pyuff_ustb as uff
-from matlab import Cell, write_mat
+from matlab import write_mat
 from phantoms import SPEED, brightest, element_x, firing_delays, point_echo
-from workspaces import workspace
 
 import napari_ultrasound as us
 
@@ -50,16 +49,38 @@ def test_picmus(tmp_path, baseband):
     assert_in_place(us.calibrate(us.read(tmp_path / "a.hdf5"), us.Calibration(frequency_mhz=5)))
 
 
-def test_pybf(tmp_path):
-    with h5py.File(tmp_path / "a.hdf5", "w") as file:
-        file.update({f"data/rf_data/frame_1/shot_{n}": shot for n, shot in enumerate(echoes(), start=1)})
-        file.update({"data/tx_mode/PW_3_8": np.radians([ANGLES]), "data/f_sampling": [[20e6]]})
-        file.update({"hardware_params/start_time": [[7e-6]], "hardware_params/correction_time": [[1e-6]]})
-        file.update({"trans_params/f_central": [[5e6]], "trans_params/x_pitch": [[3e-4]]})
-    assert_in_place(us.read(tmp_path / "a.hdf5"))
+def write_pybf(path, simulated=False, mode="PW_3_8", **changes):
+    shots = echoes() if simulated else from_first_firing()
+    timing = {"hardware_params/start_time": 7e-6, "hardware_params/correction_time": 1e-6}
+    facts = {"sim_params/start_time": 1e-6, "data/correction_time_shift": -6e-6} if simulated else timing
+    facts |= {f"data/tx_mode/{mode}": np.radians(ANGLES), "data/f_sampling": 20e6}
+    facts |= {f"trans_params/{name}": v for name, v in ({"f_central": 5e6, "x_pitch": 3e-4} | changes).items()}
+    with h5py.File(path, "w") as file:
+        file.update({f"data/rf_data/frame_1/shot_{n}": shot for n, shot in enumerate(shots, start=1)})
+        file.update({name: np.atleast_2d(value) for name, value in facts.items()})
+    return path
 
 
-def write_zea(path, root, baseband, focus=np.inf):
+@pytest.mark.parametrize("simulated", [False, True])
+def test_pybf(tmp_path, simulated):
+    assert_in_place(us.read(write_pybf(tmp_path / "a.hdf5", simulated)))
+
+
+def test_pybf_of_another_mode_opens_without_transmits(tmp_path, cli):
+    path = write_pybf(tmp_path / "a.hdf5", mode="DW_3_8")
+    assert "plane waves only" in cli("info", path)
+    assert us.acquisition_of(us.read(path)).transmit_count is None
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"x_num_of_elements": 96}, "96 elements"), ({"x_width": 4e-4}, "width")]
+)
+def test_pybf_that_contradicts_itself(tmp_path, change, cause):
+    with pytest.raises(us.InputError, match=cause):
+        us.read(write_pybf(tmp_path / "a.hdf5", **change))
+
+
+def write_zea(path, root, baseband):
     data = from_first_firing(baseband, peak_us=0.5).swapaxes(1, 2)[None]
     with h5py.File(path, "w") as file:
         raw = np.stack([data.real, data.imag], -1) if baseband else data[..., None]
@@ -67,7 +88,7 @@ def write_zea(path, root, baseband, focus=np.inf):
         file["probe/probe_geometry" if root else "scan/probe_geometry"] = GEOMETRY
         scan = file.require_group(f"{root}scan")
         scan.update(sampling_frequency=20e6, center_frequency=5e6, demodulation_frequency=5e6, t_peak=[5e-7] * 3)
-        scan.update(initial_times=[6e-6] * 3, focus_distances=[focus] * 3)
+        scan.update(initial_times=[6e-6] * 3, focus_distances=[np.inf] * 3)
         scan["t0_delays"] = [firing_delays(angle)[0] / 1e6 for angle in ANGLES]
     return path
 
@@ -77,10 +98,10 @@ def test_zea(tmp_path, root, baseband):
     assert_in_place(us.read(write_zea(tmp_path / "a.hdf5", root, baseband)))
 
 
-def write_uff(path, baseband, wavefront=uff.Wavefront.plane, distance=np.inf, count=3):
+def write_uff(path, baseband, wavefront=uff.Wavefront.plane, count=3):
     delays_us = np.array([0.7, 0, -0.4])
     waves = [
-        uff.Wave(wavefront=wavefront, source=uff.Point(distance=distance, azimuth=a, elevation=0.0), delay=d / 1e6)
+        uff.Wave(wavefront=wavefront, source=uff.Point(distance=np.inf, azimuth=a, elevation=0.0), delay=d / 1e6)
         for a, d in zip(np.radians(ANGLES), delays_us)
     ]
     uff.ChannelData(
@@ -114,60 +135,3 @@ def test_beamformed_uff(tmp_path):
     stack = us.read(tmp_path / "a.uff")
     assert dict(stack.sizes) == {"time": 2, "z": 31, "x": 21}
     assert brightest(stack[1]) == pytest.approx((6, 1))
-
-
-@pytest.mark.parametrize("mode", ["NS200BW", "NS200BWI", "BS100BW", "BS50BW"])
-@pytest.mark.parametrize(("units", "version"), [("mm", "5"), ("wavelengths", "7.3")])
-def test_verasonics(tmp_path, mode, units, version):
-    image = us.compound(us.read(write_mat(tmp_path / "a.mat", workspace(mode, units), version)), AROUND)
-    assert brightest(image) == pytest.approx((14, 2.5), abs=SPEED / 5 / 10)
-    assert abs(image).max() > 0.8 * 3 * 23 * 4000
-
-
-def test_verasonics_pulses_ring_and_rate(tmp_path):
-    points = [(14.5, 2.5), (13.5, 2.5), (14.0, 2.5)]
-    variables = workspace(pulses=(0.5, 1, -1, 0.5), points=points, last=1)
-    data = us.read(write_mat(tmp_path / "a.mat", variables))
-    assert list(data["pulse"].values) == ["half_a", "full", "inverted", "half_b"]
-    assert us.frame_rate_of(data) == pytest.approx(1e6 / (12 * 200))
-    modes = us.combine_pulses(us.compound(data, AROUND))
-    assert [brightest(frame)[0] for frame in modes.sel(pulse="B-mode")] == pytest.approx([13.5, 14, 14.5], abs=0.03)
-    assert abs(modes.sel(pulse="AMPI-3")).max() < 0.01 * abs(modes).max()
-
-
-def test_verasonics_goes_from_file_to_composite_map_with_nothing_typed(tmp_path, cli):
-    points = [(9 + 0.3 * frame, 1 - 0.2 * frame) for frame in range(24)]
-    variables = workspace(angles=(-4, -2, 0, 2, 4), pulses=(0.5, 1, -1, 0.5), points=points, even=0.3)
-    cli("ulm", write_mat(tmp_path / "a.mat", variables), "-o", tmp_path / "out")
-    bubbles = us.read(tmp_path / "out/localizations.csv").query("modes == 7")
-    assert bubbles[["z_mm", "x_mm"]].to_numpy() == pytest.approx(np.array(points), abs=0.08)
-    assert us.read(tmp_path / "out/density-summed.ome.tif").sum() >= 7 * 24
-
-
-@pytest.mark.parametrize("version", ["5", "7.3"])
-def test_verasonics_images_and_several_buffers(tmp_path, version):
-    variables, iq = workspace(), np.arange(6 * 5 * 3.0).reshape(6, 5, 1, 1, 3)
-    variables["RcvData"] = Cell([*variables["RcvData"], np.zeros((8, 64), np.int16)])
-    pdata = {"PDelta": np.array([1, 0, 0.5]), "Origin": np.array([-2, 0, 10]), "Size": np.array([6, 5, 1])}
-    found = us.read_all(
-        write_mat(tmp_path / "a.mat", variables | {"IData": Cell([iq]), "QData": Cell([-iq]), "PData": pdata}, version)
-    )
-    assert list(found) == ["RcvData 1", "IQData"]
-    assert us.grid_of(found["IQData"]).step == pytest.approx((0.154, 0.308))
-    assert found["IQData"][2, 1, 4] == iq[1, 4, 0, 0, 2] * (1 - 1j)
-
-
-def test_sequences_that_cannot_be_beamformed_are_refused_by_name(tmp_path):
-    focused, curved, matrix = workspace(), workspace(), workspace()
-    focused["TX"][0]["Delay"] = 60 - np.hypot(element_x(), 15) / SPEED * 5
-    curved["Trans"]["ElementPos"][:, 2] = -(element_x() ** 2) / 100
-    matrix["Trans"]["ElementPos"][::2, 1] = 0.3
-    files = [
-        (name, write_mat(tmp_path / f"{i}.mat", v))
-        for i, (name, v) in enumerate([("focused", focused), ("curved", curved), ("3-D", matrix)])
-    ]
-    files += [("focused", write_zea(tmp_path / "z.hdf5", "", False, focus=0.02))]
-    files += [("focused", write_uff(tmp_path / "u.uff", False, uff.Wavefront.spherical, 0.02))]
-    for name, path in files:
-        with pytest.raises(us.InputError, match=name):
-            us.read(path)

@@ -59,8 +59,8 @@ def curved_channels(frames: int) -> tuple[xr.DataArray, pd.DataFrame]:
     from .echoes import Scan
 
     rng = np.random.default_rng(3)
-    artery = vessel_tree(rng, np.array([20.0, 6.0]), -1.0, 10, radius=0.2, speed=0.35, forks=3, bend=0.2)
-    vein = vessel_tree(rng, np.array([22.0, -6.0]), 1.0, 10, radius=0.25, speed=0.25, forks=3, bend=0.2)
+    artery = vessel_tree(rng, np.array([21.0, -2.0]), -0.9, 10, radius=0.2, speed=0.35, forks=3, bend=0.2)
+    vein = vessel_tree(rng, np.array([23.0, 2.0]), 1.1, 10, radius=0.25, speed=0.25, forks=3, bend=0.2)
     scan = Scan(replace(C5_2V, elements=64), (-6.0, 0.0, 6.0), top_mm=15, bottom_mm=42)
     heartbeat = 0.004 * np.sin(2 * np.pi * 5 * np.arange(frames) / 200)
     vessels = artery + [reverse(vessel) for vessel in vein]
