@@ -20,10 +20,10 @@ def check_count(what: str, stated: float | None, things: str, held: int) -> None
 
 def check_width(width_mm: float | None, acquisition: Acquisition) -> None:
     probe = acquisition.probe
+    pitch_mm = probe.pitch_mm if probe else acquisition.pitch_mm or np.inf
     # The rows of a matrix may lie closer together than its columns, along which the width is measured.
-    columns = np.unique(np.round(probe.x_mm, 3)) if probe and probe.y_mm else []
-    pitches = [acquisition.pitch_mm or (probe.pitch_mm if probe else np.inf)]
-    pitch_mm = max(pitches + ([np.diff(columns).min()] if len(columns) > 1 else []))
+    if probe and len(columns := np.unique(np.round(probe.x_mm, 3))) > 1:
+        pitch_mm = max(pitch_mm, np.diff(columns).min())
     if width_mm and width_mm > pitch_mm * (1 + PITCH_TOLERANCE):
         raise InputError(f"The elements' width, {width_mm:.4g} mm, is more than their pitch, {pitch_mm:.4g} mm.")
 

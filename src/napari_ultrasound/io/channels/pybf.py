@@ -57,10 +57,11 @@ def _probe(transducer: h5py.Group, channels: int) -> Probe:
     rows = int(scalar(transducer, "y_num_of_elements") or 1)
     columns = int(scalar(transducer, "x_num_of_elements") or channels // rows)
     check_count("trans_params", rows * columns, "elements", channels)
-    if not (pitch := scalar(transducer, "x_pitch", 1e3)):
-        raise InputError("trans_params/x_pitch is missing.")
-    x = (np.arange(columns) - (columns - 1) / 2) * pitch
-    y = (np.arange(rows) - (rows - 1) / 2) * (scalar(transducer, "y_pitch", 1e3) or 0)
+    x_pitch, y_pitch = (scalar(transducer, name, 1e3) or 0 for name in ("x_pitch", "y_pitch"))
+    if not x_pitch or (rows > 1 and not y_pitch):
+        raise InputError("trans_params does not give the pitch of the elements.")
+    x = (np.arange(columns) - (columns - 1) / 2) * x_pitch
+    y = (np.arange(rows) - (rows - 1) / 2) * y_pitch
     return Probe.at(*np.meshgrid(x, y))
 
 
