@@ -114,7 +114,8 @@ def assert_in_place(data, scene):
     settings = around(point, 1.3, 0.07 if is_matrix else 0.03)
     image = us.compound(data, settings)
     assert miss(image, point) < WAVELENGTH / 8
-    # Waves that are timed wrongly against each other can still centre on the point, but do not add in phase.
+    # Waves that are timed wrongly against each other can still centre on the point, so each is checked there.
     close = around(point, 0.1, 0.05)
     alone = [us.compound(data.isel(angle=[n]), close).sel(point, method="nearest").item() for n in range(3)]
     assert abs(sum(alone)) > 0.99 * sum(map(abs, alone))
+    assert min(map(abs, alone)) > 0.8 * max(map(abs, alone))
