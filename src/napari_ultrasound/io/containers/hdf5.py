@@ -21,7 +21,7 @@ def array_of(dataset: h5py.Dataset) -> Any:
     if dataset.size < 2**16:
         return _joined(dataset[()])
     dtype = _joined(np.empty(0, dataset.dtype)).dtype
-    return open_array(partial(_read, Path(dataset.file.filename).resolve(), dataset.name), dataset.shape, dtype)
+    return open_array(partial(read_part, Path(dataset.file.filename).resolve(), dataset.name), dataset.shape, dtype)
 
 
 def complex_or_real(node: h5py.Group | h5py.Dataset, keep_imaginary: bool = True) -> Any:
@@ -49,7 +49,7 @@ def datasets(file: h5py.File) -> dict[str, Any]:
     return found
 
 
-def _read(path: Path, name: str, index: tuple) -> np.ndarray:
+def read_part(path: Path, name: str, index: tuple) -> np.ndarray:
     with h5py.File(path) as file:
         return _joined(file[name][index])
 

@@ -30,13 +30,19 @@ class _Stored:
             return self.read(index)
 
 
-def open_array(read: Callable[[tuple], np.ndarray], shape: Sequence[int], dtype: Any, time_axis: int = 0) -> Any:
+def open_array(
+    read: Callable[[tuple], np.ndarray],
+    shape: Sequence[int],
+    dtype: Any,
+    time_axis: int = 0,
+    eager_bytes: int | None = None,
+) -> Any:
     """A NumPy or Dask array over `read(slices)`, which must open and close its file itself."""
     stored = _Stored(read, tuple(shape), np.dtype(dtype))
     if math.prod(shape) > MAX_VALUES:
         raise InputError(f"The shape {tuple(shape)} is past the limit of {MAX_VALUES:,} values.")
     size = math.prod(shape) * stored.dtype.itemsize
-    if size <= EAGER_BYTES:
+    if size <= (EAGER_BYTES if eager_bytes is None else eager_bytes):
         return read((slice(None),) * len(shape))
     import dask.array as da
 

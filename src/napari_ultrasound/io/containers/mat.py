@@ -3,8 +3,10 @@
 Arrays keep MATLAB's axis order, without their singleton axes.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,10 @@ import numpy as np
 from scipy.io import loadmat
 
 from ...data.errors import InputError
-from .hdf5 import array_of, is_numeric
+from .hdf5 import array_of, is_numeric, read_part
 
 Struct = Mapping[str, Any]
+SMALL_FIELD = 4096
 
 
 class _Lazy(Mapping[str, Any]):
@@ -30,11 +33,32 @@ class _Lazy(Mapping[str, Any]):
             self.known[name] = self.read(self.nodes[name])
         return self.known[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.nodes
+
     def __iter__(self) -> Iterator[str]:
         return (name for name in self.nodes if not name.startswith("#"))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+
+class StoredArray:
+    """An array of a v7.3 file, of which only the parts that are indexed are read."""
+
+    def __init__(self, dataset: h5py.Dataset) -> None:
+        self.path = Path(dataset.file.filename).resolve()
+        self.name = dataset.name
+        self.dtype = dataset.dtype
+        self.stored_shape = dataset.shape
+        self.shape = tuple(size for size in dataset.shape[::-1] if size != 1)
+        self.ndim = len(self.shape)
+        self.size = dataset.size
+
+    def __getitem__(self, index: tuple) -> np.ndarray:
+        """Takes a slice or a number for every axis."""
+        parts = reversed(index)
+        return read_part(self.path, self.name, tuple(0 if size == 1 else next(parts) for size in self.stored_shape)).T
 
 
 @contextmanager
@@ -47,10 +71,35 @@ def opened(path: Path) -> Iterator[Struct]:
 
 
 def field(struct: Any, *names: str) -> Any:
-    """The first of the named fields that a struct has and that is not empty, in any letter case."""
-    keys = {key.lower(): key for key in struct} if isinstance(struct, Mapping) else {}
-    present = (struct[keys[name.lower()]] for name in names if name.lower() in keys)
-    return next((v for v in present if v is not None and getattr(v, "size", 1) > 0), None)
+    """The first of the named fields that a struct has and that is not empty.
+
+    Any letter case will do, but the exact name goes first: a script's slip leaves `bufNum` beside `bufnum`.
+    """
+    if not isinstance(struct, Mapping):
+        return None
+    for name in names:
+        if name in struct and _is_filled(struct[name]):
+            return struct[name]
+        for key in struct:
+            if key.lower() == name.lower() and _is_filled(struct[key]):
+                return struct[key]
+    return None
+
+
+def _is_filled(value: Any) -> bool:
+    return value is not None and getattr(value, "size", 1) > 0
+
+
+def stored_arrays(variables: Struct, name: str) -> list[Any]:
+    """The arrays in a cell, or the one array of this name. Those of a v7.3 file are not read yet."""
+    if not isinstance(variables, _Lazy):
+        return listed(field(variables, name))
+    keys = [name] if name in variables else [key for key in variables if key.lower() == name.lower()]
+    if not keys:
+        return []
+    node = variables.nodes[keys[0]]
+    nodes = [node.file[reference] for reference in node[()].ravel()] if _is_references(node) else [node]
+    return [StoredArray(each) if isinstance(each, h5py.Dataset) and is_numeric(each) else None for each in nodes]
 
 
 def required(struct: Any, name: str) -> Any:
@@ -62,7 +111,8 @@ def required(struct: Any, name: str) -> Any:
 def number(struct: Any, *names: str, scale: float = 1) -> float | None:
     if (value := field(struct, *names)) is None:
         return None
-    values = np.unique(np.asarray(value, float))
+    values = np.asarray(value, float).ravel()
+    values = np.unique(values) if values.size > 1 else values
     if values.size > 1:
         raise InputError(f"{names[0]} holds several different values, where one is expected.")
     return float(f"{values[0] * scale:.12g}")
@@ -84,8 +134,9 @@ def _convert(node: Any) -> Any:
     if isinstance(node, h5py.Group):
         # A struct array stores each field as references, without a class of their own.
         if len(node) and all(_is_references(child) and "MATLAB_class" not in child.attrs for child in node.values()):
-            file, columns = node.file, {name: child[()].ravel() for name, child in node.items()}
-            items = [_Lazy(dict(zip(columns, row)), lambda ref: _convert(file[ref])) for row in zip(*columns.values())]
+            read = partial(_dereferenced, node.file)
+            columns = {name: child[()].ravel() for name, child in node.items()}
+            items = [_Lazy(dict(zip(columns, row)), read) for row in zip(*columns.values())]
             return items if len(items) != 1 else items[0]
         return _Lazy(node, _convert)
     if node.attrs.get("MATLAB_empty"):
@@ -95,6 +146,20 @@ def _convert(node: Any) -> Any:
     if node.attrs.get("MATLAB_class") in (b"char", "char"):
         return "".join(map(chr, node[()].ravel()))
     return array_of(node).T.squeeze() if is_numeric(node) else None
+
+
+def _dereferenced(file: h5py.File, reference: h5py.Reference) -> Any:
+    """Each field of each item is a dataset of its own. h5py's low level reads small ones several times as fast."""
+    node = h5py.h5r.dereference(reference, file.id)
+    if isinstance(node, h5py.h5d.DatasetID) and (shape := node.shape) and 0 < math.prod(shape) <= SMALL_FIELD:
+        # Text and the mark of an empty array are integers.
+        if node.get_type().get_class() == h5py.h5t.FLOAT:
+            values = np.empty(shape)
+            node.read(h5py.h5s.ALL, h5py.h5s.ALL, values, h5py.h5t.NATIVE_DOUBLE)
+            return values.T.squeeze()
+        if h5py.h5a.exists(node, b"MATLAB_empty"):
+            return np.empty(0)
+    return _convert(file[reference])
 
 
 def _is_references(node: Any) -> bool:

@@ -11,8 +11,9 @@ import xarray as xr
 from ...data.errors import InputError
 from ...data.geometry.acquisition import Acquisition
 from ...data.geometry.channels import acquisition_of
+from ...data.geometry.grid import PLANE
 from ...data.metadata import with_metadata
-from ...data.stack import grid_of, make_stack
+from ...data.stack import frame_axes, grid_of, make_stack
 from ...data.tables.table import found_in
 from ..containers import mat
 
@@ -34,9 +35,11 @@ def _block(variables: mat.Struct) -> dict[str, Any]:
         frequency_mhz=mat.number(uf, "TwFreq", "TxFreq") or mat.number(mat.field(variables, "Trans"), "frequency"),
         sound_speed_m_s=sound_speed(variables),
     )
-    dims = ["z", "x", "time"] if iq.ndim < 4 else ["z", "x", "angle", "time"]
+    pdata = next(iter(mat.listed(pdata)), None)
+    axes = ["z", "x", "y"] if is_volume(iq.shape, pdata) else ["z", "x"]
+    dims = axes + (["time"] if iq.ndim < len(axes) + 2 else ["angle", "time"])
     stack = on_pixel_grid(iq, dims[: iq.ndim], pdata, acquisition, frame_rate(variables))
-    if iq.ndim == 4 and mat.field(next(iter(mat.listed(pdata)), None), "Size") is None:
+    if iq.ndim == 4 and mat.field(pdata, "Size") is None:
         stack = with_metadata(stack, guessed_axes=True)
     has_truth = mat.is_array(truth, 2) and acquisition_of(stack).grid_wavelengths
     return {"IQ": stack, "truth": _truth(np.asarray(truth), stack)} if has_truth else {"IQ": stack}
@@ -65,23 +68,23 @@ def on_pixel_grid(
     values: Any, dims: list[str], pdata: Any, acquisition: Acquisition, frame_rate_hz: float | None
 ) -> xr.DataArray:
     """A stack on Verasonics' `PData` grid, whose PDelta and Origin are [x, y, z] in wavelengths."""
-    pdata = next(iter(mat.listed(pdata)), None)
     delta, origin, size = (mat.field(pdata, name) for name in ("PDelta", "Origin", "Size"))
-    if _is_volume(values.shape, size, delta):
-        raise InputError(
-            f"This is a 3-D volume of {size[0]:.0f} × {size[1]:.0f} × {size[2]:.0f} voxels. Only planes can be opened."
-        )
-    if size is not None and tuple(size[:2]) != values.shape[:2]:
-        raise InputError(
-            f"PData describes {size[0]:.0f} × {size[1]:.0f} pixels, but the images have "
-            f"{values.shape[0]} × {values.shape[1]}."
-        )
+    axes = frame_axes(dims)
+    if size is not None and tuple(np.ravel(size)[: len(axes)]) != values.shape[: len(axes)]:
+        stated, found = (" × ".join(f"{n:.0f}" for n in shape[: len(axes)]) for shape in (np.ravel(size), values.shape))
+        raise InputError(f"PData describes {stated} pixels, but the images have {found}.")
     if delta is None:
         return make_stack(values, dims, frame_rate_hz=frame_rate_hz, acquisition=acquisition)
     if np.size(delta) != 3 or (origin is not None and np.size(origin) != 3):
         raise InputError("PData.PDelta and PData.Origin must each be [x, y, z].")
-    step, first = (np.asarray(v, float)[[2, 0]] for v in (delta, np.zeros(3) if origin is None else origin))
-    acquisition = acquisition.changed(grid_wavelengths=(*first, *step))
+    order = ["xyz".index(axis) for axis in axes]
+    step, first = (np.asarray(v, float)[order] for v in (delta, np.zeros(3) if origin is None else origin))
+    if dims[0] == "y":
+        # The scanner's own volumes have rows that run from the greatest y downward.
+        values = values[::-1]
+        first[1] -= (len(values) - 1) * step[1]
+    if axes == PLANE:
+        acquisition = acquisition.changed(grid_wavelengths=(*first, *step))
     wavelength = acquisition.wavelength_mm
     return make_stack(
         values,
@@ -93,8 +96,9 @@ def on_pixel_grid(
     )
 
 
-def _is_volume(shape: tuple[int, ...], size: Any, delta: Any) -> bool:
-    if np.size(size) < 3 or min(size[:3]) <= 1:
+def is_volume(shape: tuple[int, ...], pdata: Any) -> bool:
+    size, delta = mat.field(pdata, "Size"), mat.field(pdata, "PDelta")
+    if len(shape) < 3 or np.size(size) < 3 or min(size[:3]) <= 1:
         return False
     # Some scripts put the number of frames in Size(3), and then have no step along y.
     steps_along_y = np.size(delta) == 3 and delta[1] != 0

@@ -1,141 +1,105 @@
-"""Verasonics Vantage workspaces: raw RcvData and beamformed IQ."""
+"""Verasonics Vantage workspaces: raw RcvData and reconstructed IQ, each stream as a recording of its own."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import xarray as xr
+from pydantic import ValidationError
 
-from ....data.errors import InputError
-from ....data.geometry.acquisition import Acquisition
+from ....data.errors import InputError, explain
 from ....data.metadata import with_metadata
-from ....data.stack import make_stack
 from ...containers import mat
 from ...images import pala
-from ..plane_waves import linear_pitch
-from .sequence import Sequence, sequence_of
+from .channel_data import channel_data, stored_frames
+from .iq_data import iq_buffers, iq_data
+from .sequence import Sequence
+from .structures import resource, whole
 
-BASEBAND = ("BS100BW", "BS50BW")
+Refusal = (InputError, ValidationError)
+
+
+class _Recording(NamedTuple):
+    buffer_name: str
+    purpose: str
+    stack: xr.DataArray
 
 
 def read(variables: mat.Struct, path: Path) -> dict[str, xr.DataArray]:
-    trans = mat.field(variables, "Trans")
-    acquisition = Acquisition(frequency_mhz=mat.number(trans, "frequency"), sound_speed_m_s=pala.sound_speed(variables))
-    buffers = [(n, b) for n, b in enumerate(mat.listed(mat.field(variables, "RcvData")), start=1) if mat.is_array(b, 2)]
-    found, refusal = {}, None
-    for number, buffer in buffers:
-        try:
-            found["RcvData" + f" {number}" * (len(buffers) > 1)] = _channels(variables, buffer, number, acquisition)
-        except InputError as error:
-            refusal = error
-    found |= _images(variables, acquisition, next(iter(found.values()), None))
-    if refusal and not found:
-        raise refusal
-    # What cannot be beamformed is named, so that it is not thought lost.
-    return {name: with_metadata(stack, refused=refusal and f"RcvData: {refusal}") for name, stack in found.items()}
+    raw = _named("RcvData", mat.stored_arrays(variables, "RcvData"))
+    images = _named("IQData", iq_buffers(variables)) if mat.field(variables, "PData") is not None else {}
+    if not raw and not images:
+        return {}
+    workspace = _Workspace(variables)
+    found = _by_name([each for number, (name, rows) in raw.items() for each in workspace.channels(name, rows, number)])
+    for number, (name, values) in images.items():
+        found |= workspace.images(name, values, number)
+    if not found:
+        raise InputError(next(iter(workspace.refusals.values())))
+    # What was left out is named, so that it is not thought lost.
+    refused = " ".join(f"{name}: {reason}" for name, reason in workspace.refusals.items())
+    return {name: with_metadata(stack, refused=refused or None) for name, stack in found.items()}
 
 
-def _channels(variables: mat.Struct, buffer: Any, number: int, acquisition: Acquisition) -> xr.DataArray:
-    trans = mat.field(variables, "Trans")
-    if missing := [name for name in ("Trans", "TX", "TW", "Receive") if mat.field(variables, name) is None]:
-        raise InputError(f"RcvData cannot be beamformed without {', '.join(missing)}. Save the whole workspace.")
-    frequency, wavelength = acquisition.frequency_mhz, acquisition.wavelength_mm
-    if frequency is None or wavelength is None:
-        raise InputError("Trans.frequency is missing.")
-    to_mm = 1 if str(mat.required(trans, "units")).lower() == "mm" else wavelength
-    positions = np.asarray(mat.required(trans, "ElementPos"), float)[:, :3] * to_mm
-    acquisition = acquisition.changed(pitch_mm=linear_pitch(positions))
-    sequence = sequence_of(variables, number, acquisition, len(positions))
-    receive, mode = sequence.firings[0].receive, sequence.sample_mode
-    connector = mat.field(trans, "ConnectorES", "Connector")
-    connector = np.arange(len(positions)) if connector is None else np.ravel(connector).astype(int) - 1
-    if len(connector) != len(positions) or not 0 <= connector.min() <= connector.max() < buffer.shape[1]:
-        raise InputError("Trans.Connector does not fit the elements, or the channels of RcvData.")
-    frames = _in_ring_order(buffer if buffer.ndim > 2 else buffer[..., None], _entry(variables, "RcvBuffer", number))
-    values = np.stack([_samples(frames, rows) for rows in sequence.rows]).transpose(0, 3, 2, 1)[:, :, connector]
-    sampling = float(mat.required(receive, "decimSampleRate")) / (mat.number(receive, "quadDecim") or 1)
-    demodulation = mat.number(receive, "demodFrequency")
-    lens = (mat.number(trans, "lensCorrection") or 0) * to_mm / wavelength
-    start_us = (2 * float(mat.required(receive, "startDepth")) - 2 * lens) / frequency
-    if mode == "NS200BWI":
-        # Workspaces give the rate of either one acquisition or the pair.
-        sampling = 4 * demodulation if demodulation else sampling * (2 if sampling < 3 * frequency else 1)
-        start_us -= 1 / sampling
-    elif mode in BASEBAND:
-        even = values.shape[-1] // 2 * 2
-        values = values[..., 0:even:2].astype(np.float32) - np.complex64(1j) * values[..., 1:even:2].astype(np.float32)
-        demodulation = demodulation or sampling * (0.5 if mode == "BS100BW" else 1)
-        # The second sample of a pair comes a quarter of a period after the first.
-        sampling, start_us = sampling / 2, start_us + 1 / (8 * demodulation)
-        acquisition = acquisition.changed(demodulation_mhz=demodulation)
-    acquisition = acquisition.changed(sampling_mhz=sampling, start_us=start_us, **sequence.plane_waves)
-    return _arranged(
-        values, sequence, acquisition, sequence.frame_rate_hz(frames.shape[2]) or pala.frame_rate(variables)
-    )
+def _named(name: str, buffers: list[Any]) -> dict[int, tuple[str, Any]]:
+    filled = {number: buffer for number, buffer in enumerate(buffers, start=1) if mat.is_array(buffer, 2)}
+    return {number: (f"{name} {number}" if len(filled) > 1 else name, buffer) for number, buffer in filled.items()}
 
 
-def _samples(frames: Any, rows: tuple[slice, ...]) -> Any:
-    """One firing (sample, channel, frame), from one acquisition or from two that interleave."""
-    parts = [frames[part] for part in rows]
-    if any(part.stop > len(frames) for part in rows):
-        raise InputError("Receive.endSample lies beyond the end of RcvData.")
-    return parts[0] if len(parts) == 1 else np.stack(parts, axis=1).reshape(-1, *frames.shape[1:])
-
-
-def _arranged(values: Any, sequence: Sequence, acquisition: Acquisition, rate: float | None) -> xr.DataArray:
-    """From (firing, buffer frame, element, sample) to pulses, angles and time."""
-    pulses, angles, repeats = sequence.order.shape
-    values = values[sequence.order.ravel()].reshape(pulses, angles, repeats, *values.shape[1:]).swapaxes(2, 3)
-    values = values.reshape(pulses, angles, -1, *values.shape[-2:])
-    stack = make_stack(
-        values, ["pulse", "angle", "time", "element", "sample"], frame_rate_hz=rate, acquisition=acquisition
-    )
-    stack = stack.assign_coords(pulse=sequence.pulse_names) if sequence.pulse_names else stack
-    return stack.squeeze([dim for dim in ("pulse", "time") if stack.sizes[dim] == 1], drop=True)
-
-
-def _entry(variables: mat.Struct, buffers: str, number: int) -> Any:
-    entries = mat.listed(mat.field(mat.field(variables, "Resource"), buffers))
-    return entries[number - 1] if number <= len(entries) else None
-
-
-def _in_ring_order(frames: Any, buffer: Any) -> Any:
-    """The oldest frame follows the last one written, unless the ring never filled."""
-    last = int(mat.number(buffer, "lastFrame") or 0)
-    if not 0 < last < frames.shape[-1]:
-        return frames
-    return np.roll(frames, -last, axis=-1) if np.asarray(frames[..., last]).any() else frames[..., :last]
-
-
-def _images(variables: mat.Struct, acquisition: Acquisition, channels: xr.DataArray | None) -> dict[str, xr.DataArray]:
-    buffers = mat.listed(mat.field(variables, "IQData"))
-    parts = zip(*(mat.listed(mat.field(variables, name)) for name in ("IData", "QData")))
-    buffers = buffers or [i + np.complex64(1j) * q for i, q in parts if mat.is_array(i, 2)]
-    grids, found = mat.listed(mat.field(variables, "PData")), {}
-    for number, values in enumerate(buffers, start=1):
-        if not grids or not mat.is_array(values, 2):
-            continue
-        if values.ndim > 4 or any(np.size(size := mat.field(g, "Size")) > 2 and size[2] > 1 for g in grids):
-            raise InputError("These are 3-D volumes. Only planes can be opened.")
-        fitting = [g for g in grids if (size := mat.field(g, "Size")) is None or tuple(size[:2]) == values.shape[:2]]
-        dims, slow = ["z", "x", "time"][: values.ndim], None
-        if values.ndim == 4:
-            values = _in_ring_order(values, _entry(variables, "InterBuffer", number))
-            sizes = {} if channels is None else channels.sizes
-            slow = next((dim for dim in ("pulse", "angle") if sizes.get(dim) == values.shape[2]), None)
-            values, dims = (
-                (values, ["z", "x", slow, "time"])
-                if slow
-                else (values.swapaxes(2, 3).reshape(*values.shape[:2], -1), dims)
-            )
-        elif (mat.number(entry := _entry(variables, "InterBuffer", number), "pagesPerFrame") or 1) == 1:
-            values = _in_ring_order(values, entry) if values.ndim == 3 else values
-        grid = (
-            grids[number - 1]
-            if number <= len(grids) and any(g is grids[number - 1] for g in fitting)
-            else (fitting or grids)[0]
-        )
-        found["IQData" + f" {number}" * (len(buffers) > 1)] = pala.on_pixel_grid(
-            values, dims, grid, acquisition, pala.frame_rate(variables)
-        )
+def _by_name(recordings: list[_Recording]) -> dict[str, xr.DataArray]:
+    """What ULM can use comes first: a contrast stream or an ensemble, and the one with the most frames."""
+    names: Counter[str] = Counter()
+    found = {}
+    for each in sorted(recordings, key=lambda each: (each.purpose == "B-mode", -each.stack.sizes.get("time", 1))):
+        name = f"{each.buffer_name} {each.purpose}" if len(recordings) > 1 else each.buffer_name
+        names[name] += 1
+        found[name if names[name] == 1 else f"{name} {names[name]}"] = each.stack
     return found
+
+
+class _Workspace:
+    """Opens each buffer by itself, so that one which is refused does not hide the others."""
+
+    def __init__(self, variables: mat.Struct) -> None:
+        self.variables = variables
+        self.refusals: dict[str, str] = {}
+        self.sequence: Sequence | str
+        try:
+            self.sequence = Sequence(variables)
+        except Refusal as error:
+            self.sequence = explain(error)
+
+    def channels(self, name: str, buffer: Any, number: int) -> list[_Recording]:
+        try:
+            return self._channels(name, buffer, number)
+        except Refusal as error:
+            self.refusals[name] = explain(error)
+            return []
+
+    def images(self, name: str, values: Any, number: int) -> dict[str, xr.DataArray]:
+        try:
+            return {
+                name: iq_data(self.variables, values, number, None if isinstance(self.sequence, str) else self.sequence)
+            }
+        except Refusal as error:
+            self.refusals[name] = explain(error)
+            return {}
+
+    def _channels(self, name: str, buffer: Any, number: int) -> list[_Recording]:
+        if isinstance(self.sequence, str):
+            raise InputError(self.sequence)
+        if buffer.ndim > 3 or buffer.dtype.kind == "c":
+            raise InputError("RcvData must hold real samples as rows, channels and frames.")
+        if not (records := self.sequence.records(number)):
+            raise InputError(f"No event of the sequence receives into buffer {number}.")
+        if any(record.echo is None for frame in records.values() for record in frame):
+            self.refusals[name] = "Acquisitions with no transmit, or with no receiving element, make no echo image."
+        frames = stored_frames(buffer, records, whole(resource(self.variables, "RcvBuffer").get(number), "lastFrame"))
+        if not frames:
+            raise InputError("Receive.framenum names no frame that RcvData has.")
+        recordings = []
+        for stream in self.sequence.streams(records):
+            if own := [(stored, described) for stored, described in frames if described in stream.frames]:
+                stack = channel_data(stream, self.sequence.transducer, buffer, own, pala.frame_rate(self.variables))
+                recordings.append(_Recording(name, stream.purpose, stack))
+        return recordings
