@@ -30,25 +30,25 @@ class _Stored:
             return self.read(index)
 
 
-def open_array(
-    read: Callable[[tuple], np.ndarray],
-    shape: Sequence[int],
-    dtype: Any,
-    time_axis: int = 0,
-    eager_bytes: int | None = None,
-) -> Any:
+def open_array(read: Callable[[tuple], np.ndarray], shape: Sequence[int], dtype: Any, time_axis: int = 0) -> Any:
     """A NumPy or Dask array over `read(slices)`, which must open and close its file itself."""
-    stored = _Stored(read, tuple(shape), np.dtype(dtype))
+    itemsize = np.dtype(dtype).itemsize
     if math.prod(shape) > MAX_VALUES:
         raise InputError(f"The shape {tuple(shape)} is past the limit of {MAX_VALUES:,} values.")
-    size = math.prod(shape) * stored.dtype.itemsize
-    if size <= (EAGER_BYTES if eager_bytes is None else eager_bytes):
+    size = math.prod(shape) * itemsize
+    if size <= EAGER_BYTES:
         return read((slice(None),) * len(shape))
-    import dask.array as da
-
     chunks = list(shape)
     for axis in [time_axis, *(other for other in range(len(shape) - 2) if other != time_axis)]:
-        slab = math.prod(chunks) // chunks[axis] * stored.dtype.itemsize
+        slab = math.prod(chunks) // chunks[axis] * itemsize
         chunks[axis] = min(max(max(CHUNK_BYTES, size // MAX_CHUNKS) // slab, 1), shape[axis])
+    return lazy_array(read, shape, dtype, chunks)
+
+
+def lazy_array(read: Callable[[tuple], np.ndarray], shape: Sequence[int], dtype: Any, chunks: Sequence[int]) -> Any:
+    """A Dask array over `read(slices)`, with one task for each chunk."""
+    import dask.array as da
+
+    stored = _Stored(read, tuple(shape), np.dtype(dtype))
     meta = np.empty((0,) * len(shape), stored.dtype)
     return da.from_array(stored, tuple(chunks), name=False, meta=meta, fancy=False)

@@ -1,6 +1,6 @@
 """Runs the Event list as the scanner's sequencer would, to learn what was fired in which order and when."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,6 +49,12 @@ class _Event(NamedTuple):
     tx: int
     rcv: int
     commands: list[_Command]
+
+
+class _LoopTest(NamedTuple):
+    left: int
+    step: int
+    time_us: float
 
 
 @dataclass
@@ -106,7 +112,7 @@ class _Sequencer:
         self.clock.waits = True
         counters: Counter[str] = Counter()
         returns: list[int] = []
-        passes: dict[int, tuple[int, int, float]] = {}
+        loop_tests: dict[int, list[_LoopTest]] = defaultdict(list)
         visits: Counter[tuple] = Counter()
         number = start
         for step in range(MOST_STEPS):
@@ -127,7 +133,7 @@ class _Sequencer:
                 if command.name == "loopcnt":
                     counters[counter] = round(command.argument)
                 elif command.name == "looptst" and counters[counter] > 0:
-                    counters[counter] = self._passes_left(passes, number, counters[counter] - 1, step)
+                    counters[counter] = self._passes_left(loop_tests[number], counters[counter] - 1, step)
                     following = round(command.argument)
                 elif command.name in ("jump", "call"):
                     returns += [number + 1] * (command.name == "call")
@@ -149,14 +155,13 @@ class _Sequencer:
             number -= 1
         return number
 
-    def _passes_left(self, passes: dict[int, tuple[int, int, float]], number: int, left: int, step: int) -> int:
-        """Skips the middle of a long loop, whose passes all take the same time."""
+    def _passes_left(self, tests: list[_LoopTest], left: int, step: int) -> int:
+        """Skips the middle of a long loop. From the second on, its passes all take the same time."""
         now = self.clock.last
-        left_before, step_before, time_before = passes.get(number, (0, 0, 0.0))
-        passes[number] = (left, step, now.time_us)
-        if left_before != left + 1 or left * (step - step_before) <= LONGEST_LOOP:
+        tests.append(_LoopTest(left, step, now.time_us))
+        if len(tests) < 3 or tests[-3].left != left + 2 or left * (step - tests[-2].step) <= LONGEST_LOOP:
             return left
-        self.clock.last = now._replace(time_us=now.time_us + left * (now.time_us - time_before))
+        self.clock.last = now._replace(time_us=now.time_us + left * (now.time_us - tests[-2].time_us))
         return 0
 
 

@@ -56,8 +56,7 @@ class _Frame:
         if pulses > MOST_PULSES or len({len(own) for own in by_view}) > 1:
             return None
         table = self._by_level(np.reshape(by_view, (len(by_view), -1, pulses)))
-        strongest = np.maximum(abs(self.levels[table]).max(axis=2, keepdims=True), SAME_LEVEL)
-        if pulses > 1 and np.ptp(self.levels[table] / strongest, axis=(0, 1)).max() > SAME_LEVEL:
+        if pulses > 1 and np.ptp(self._ratios(table), axis=(0, 1)).max() > SAME_LEVEL:
             return None
         if pulses == 1 and np.ptp(self.levels[table], axis=1).any():
             return None
@@ -65,6 +64,10 @@ class _Frame:
         pattern = table[..., np.argsort(table[0, 0])].transpose(2, 0, 1)
         is_ensemble = pattern.shape[2] >= SHORTEST_ENSEMBLE and not is_repeated
         return pattern if is_ensemble else pattern.reshape(pulses, -1, 1)
+
+    def _ratios(self, table: np.ndarray) -> np.ndarray:
+        """Levels over the strongest of their row, because another stream may fire the same wave more strongly."""
+        return self.levels[table] / np.maximum(abs(self.levels[table]).max(axis=-1, keepdims=True), 1e-9)
 
     def _by_level(self, table: np.ndarray) -> np.ndarray:
         return np.take_along_axis(table, np.argsort(self.levels[table], kind="stable"), axis=-1)
@@ -88,14 +91,14 @@ class _Frame:
 
     def _contrast(self, by_view: list[np.ndarray]) -> np.ndarray:
         """The commonest set of several pulses, in every view that gets it."""
-        sets = Counter(tuple(self.levels[own]) for own in by_view if np.ptp(self.levels[own]))
+        sets = Counter(tuple(self._ratios(own)) for own in by_view if np.ptp(self.levels[own]))
         if not sets:
             return np.zeros(0, int)
         wanted = max(sets, key=lambda pulses: (sets[pulses], -len(pulses)))
         found = []
         for own in by_view:
             runs = (own[stop - len(wanted) : stop] for stop in range(len(own), len(wanted) - 1, -1))
-            found.append(next((run for run in runs if tuple(self.levels[run]) == wanted), own[:0]))
+            found.append(next((run for run in runs if abs(self._ratios(run) - wanted).max() <= SAME_LEVEL), own[:0]))
         return np.sort(np.concatenate(found))
 
     def _most_repeated(self, by_view: list[np.ndarray]) -> np.ndarray:

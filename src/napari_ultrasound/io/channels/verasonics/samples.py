@@ -1,5 +1,6 @@
 """Gathers a stream's samples from its buffer: (pulse, angle, time, element, sample)."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from ...containers.lazy import open_array
+from ....data.stack import check_shape
+from ...containers import lazy
 from .streams import Stream
 
-#: A smaller stream is read at once. Larger ones are read when they are used, so that opening a file stays quick.
+#: A smaller stream of a v7.3 file is read at once. Larger ones are read when they are used, so that opening a file stays quick.
 EAGER_BYTES = 2**22
 #: In periods: a pulse that comes less late than this is left as it is.
 NEGLIGIBLE_LAG = 0.005
@@ -39,8 +41,14 @@ class Placement:
 def samples_of(stream: Stream, buffer: Any, frames: list[int], frequency_mhz: float) -> Any:
     """The values for these frames of a buffer (row, column, [frame]), as a NumPy or a Dask array."""
     gatherer = _Gatherer(stream, buffer, frames, frequency_mhz)
-    eager_bytes = None if isinstance(buffer, np.ndarray) else EAGER_BYTES
-    return open_array(gatherer.read, gatherer.shape, gatherer.dtype, time_axis=2, eager_bytes=eager_bytes)
+    pulses, angles, count, elements, samples = gatherer.shape
+    check_shape(gatherer.shape)
+    size = math.prod(gatherer.shape) * gatherer.dtype.itemsize
+    if size <= (lazy.EAGER_BYTES if isinstance(buffer, np.ndarray) else EAGER_BYTES):
+        return gatherer.read((slice(None),) * 5)
+    # Whole frames are neighbouring rows of the buffer. A power of two of them fits the runs that later steps take.
+    together = 2 ** int(math.log2(max(lazy.CHUNK_BYTES * count / size, 1)))
+    return lazy.lazy_array(gatherer.read, gatherer.shape, gatherer.dtype, (pulses, angles, together, elements, samples))
 
 
 def rows_of(buffer: Any, rows: range, frame: int) -> np.ndarray:
@@ -66,8 +74,8 @@ class _Gatherer:
             np.complex64 if stream.sampling.is_baseband else np.float32 if is_changed else buffer.dtype
         )
 
-    def read(self, index: tuple[slice, ...]) -> np.ndarray:
-        pulses, angles, times = (np.arange(size)[part] for size, part in zip(self.shape[:3], index))
+    def read(self, index: tuple[slice | int, ...]) -> np.ndarray:
+        pulses, angles, times = (np.atleast_1d(np.arange(size)[part]) for size, part in zip(self.shape[:3], index))
         values = np.zeros((len(pulses), len(angles), len(times), *self.shape[3:]), self.dtype)
         frames, repeats = np.divmod(times, self.stream.repeats)
         for frame in np.unique(frames):
@@ -80,7 +88,7 @@ class _Gatherer:
                 record = self._converted([held[rows][shot.echo.columns[listening]] for rows in shot.record.rows], place)
                 offset = self.placement.offsets[place[1]]
                 values[target][listening, offset : offset + record.shape[1]] = record
-        return values[(..., *index[3:])] if len(index) == values.ndim else values
+        return values[(*(slice(None) if isinstance(part, slice) else 0 for part in index[:3]), *index[3:])]
 
     def _held(self, wanted: list[range], frame: int) -> Iterator[tuple[range, np.ndarray]]:
         """The samples of each run of rows. Neighbouring runs take one read."""
