@@ -111,12 +111,12 @@ def test_contrast_beside_a_stronger_b_mode_that_shares_an_angle(opened, repeats)
 
 def test_a_curved_array_goes_from_file_to_vessel_map_with_nothing_typed(tmp_path, cli):
     script = Script(curved())
-    points = [(9 + 0.2 * frame, 1 - 0.12 * frame) for frame in range(24)]
+    points = [(9 + 0.2 * frame, 1 - 0.12 * frame) for frame in range(12)]
     transmits = [script.transmit(angle, apod=apod) for angle in (-4, 1, 5) for apod in (ODD, 1, -1, 1 - ODD)]
     for frame, point in enumerate(points, start=1):
         for tx in transmits:
-            script.acquire(tx, point, frame, even=0.3)
+            script.acquire(tx, point, frame, start=24, depth=32, even=0.3)
     cli("ulm", write_mat(tmp_path / "a.mat", script.variables()), "-o", tmp_path / "out")
     bubbles = us.read(tmp_path / "out/localizations.csv").query("modes == 7")
     assert bubbles[["z_mm", "x_mm"]].to_numpy() == pytest.approx(np.array(points), abs=0.08)
-    assert us.read(tmp_path / "out/density-summed.ome.tif").sum() >= 7 * 24
+    assert us.read(tmp_path / "out/density-summed.ome.tif").sum() >= 7 * 12

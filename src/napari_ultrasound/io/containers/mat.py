@@ -18,6 +18,7 @@ from ...data.errors import InputError
 from .hdf5 import array_of, is_numeric, read_part
 
 Struct = Mapping[str, Any]
+#: In values. A larger field of a struct array may be worth reading lazily.
 SMALL_FIELD = 4096
 
 
@@ -143,23 +144,32 @@ def _convert(node: Any) -> Any:
         return np.empty(0)
     if _is_references(node):
         return [_convert(node.file[reference]) for reference in node[()].ravel()]
-    if node.attrs.get("MATLAB_class") in (b"char", "char"):
-        return "".join(map(chr, node[()].ravel()))
+    if _is_text(node):
+        return _text(node[()])
     return array_of(node).T.squeeze() if is_numeric(node) else None
 
 
 def _dereferenced(file: h5py.File, reference: h5py.Reference) -> Any:
     """Each field of each item is a dataset of its own. h5py's low level reads small ones several times as fast."""
     node = h5py.h5r.dereference(reference, file.id)
-    if isinstance(node, h5py.h5d.DatasetID) and (shape := node.shape) and 0 < math.prod(shape) <= SMALL_FIELD:
-        # Text and the mark of an empty array are integers.
-        if node.get_type().get_class() == h5py.h5t.FLOAT:
-            values = np.empty(shape)
-            node.read(h5py.h5s.ALL, h5py.h5s.ALL, values, h5py.h5t.NATIVE_DOUBLE)
-            return values.T.squeeze()
-        if h5py.h5a.exists(node, b"MATLAB_empty"):
-            return np.empty(0)
-    return _convert(file[reference])
+    if not isinstance(node, h5py.h5d.DatasetID) or not (shape := node.shape) or not 0 < math.prod(shape) <= SMALL_FIELD:
+        return _convert(file[reference])
+    stored = node.get_type()
+    if (dtype := stored.dtype).kind not in "fiu":
+        return _convert(file[reference])
+    if dtype.kind != "f" and h5py.h5a.exists(node, b"MATLAB_empty"):
+        return np.empty(0)
+    values = np.empty(shape, dtype)
+    node.read(h5py.h5s.ALL, h5py.h5s.ALL, values, stored)
+    return _text(values) if dtype == np.uint16 and _is_text(h5py.Dataset(node)) else values.T.squeeze()
+
+
+def _is_text(node: h5py.Dataset) -> bool:
+    return node.attrs.get("MATLAB_class") in (b"char", "char")
+
+
+def _text(codes: np.ndarray) -> str:
+    return "".join(map(chr, codes.ravel()))
 
 
 def _is_references(node: Any) -> bool:

@@ -45,8 +45,8 @@ def iq_data(variables: mat.Struct, values: Any, number: int, sequence: Sequence 
     if not np.array_equal(table.transpose(2, 1, 0).ravel(), np.arange(pages)):
         values = values[..., table.transpose(2, 1, 0).ravel(), :]
     # Now the pages run through pulses first, then angles, then repeats.
-    values = values.swapaxes(-1, -2).reshape(*values.shape[:-2], -1, table.shape[1], table.shape[0])
-    sizes = dict(zip(("time", "angle", "pulse"), values.shape[-3:]))
+    values = values.swapaxes(-1, -2).reshape(*values.shape[:-2], -1, table.shape[1], table.shape[0]).swapaxes(-1, -3)
+    sizes = dict(zip(("pulse", "angle", "time"), values.shape[-3:]))
     values = values[(..., *(0 if size == 1 else slice(None) for size in sizes.values()))]
     dims = axes + [dim for dim, size in sizes.items() if size > 1]
     acquisition = Acquisition(

@@ -99,7 +99,7 @@ def receptions_of(variables: mat.Struct, transducer: Transducer) -> list[Recepti
             raise InputError(f"Receive({number}).endSample does not lie after its startSample.")
         apod = mat.field(receive, "Apod")
         weights = np.ones(transducer.probe.count) if apod is None else np.ravel(apod).astype(float)
-        contents = (weights.tobytes(), whole(receive, "aperture") if transducer.mux else 0)
+        contents = (weights.tobytes(), whole(receive, "aperture") if transducer.mux is not None else 0)
         if contents not in apertures:
             apertures[contents] = _aperture(weights, contents[1], number, transducer)
         accumulates = bool(whole(receive, "mode"))
