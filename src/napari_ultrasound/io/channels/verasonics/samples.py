@@ -12,7 +12,7 @@ from ....data.stack import check_shape
 from ...containers import lazy
 from .streams import Stream
 
-#: A smaller stream of a v7.3 file is read at once. Larger ones are read when they are used, so that opening a file stays quick.
+#: A smaller stream of a v7.3 file is read at once. A larger one is read when it is used, so that opening is quick.
 EAGER_BYTES = 2**22
 #: In periods: a pulse that comes less late than this is left as it is.
 NEGLIGIBLE_LAG = 0.005
