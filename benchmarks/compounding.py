@@ -1,6 +1,7 @@
 """Compounding beside PyMUST's precomputed matrices (complex64 CSR), on the same IQ and the same pixels.
 
-PyMUST's set-up is left out of its time; ours is included. PyMUST needs up to 8 GB. Name cases to run only those.
+PyMUST's set-up is left out of its time; ours is included. It orders its pixels down each column, and is
+timed again with them along each row, which suits the cache better in a stack. It needs up to 8 GB. Name cases to run only those.
 """
 
 import sys
@@ -51,9 +52,9 @@ def compare(title, param, probe, delays_s, frames, ranges_mm, settings):
     tracemalloc.stop()
 
     # Outside a sector we compute nothing, so PyMUST is spared those pixels too.
-    inside = ours.values[0] != 0
+    inside = ours.values[0].T != 0
     axes = np.meshgrid(*(ours[axis].values / 1e3 for axis in ours.dims[1:]), indexing="ij")
-    points = np.column_stack([axis[inside] for axis in reversed(axes)])
+    points = np.column_stack([axis.T[inside] for axis in reversed(axes)])
     param.t0 = np.array([start_us / 1e6])
     param.fnumber = settings.f_number if probe.kind != "matrix" else np.full(2, settings.f_number)
     start = time.perf_counter()
@@ -61,11 +62,15 @@ def compare(title, param, probe, delays_s, frames, ranges_mm, settings):
     setup_s = time.perf_counter() - start
     columns = [np.ascontiguousarray(wave.reshape(frames, -1).T).squeeze() for wave in iq]
     peer_s, peer = fastest(lambda: sum(matrix @ column for matrix, column in zip(matrices, columns)))
-    same = np.corrcoef(abs(ours.values[0][inside]), abs(peer.reshape(-1, frames)[:, 0]))[0, 1]
+    same = np.corrcoef(abs(ours.values[0].T[inside]), abs(peer.reshape(-1, frames)[:, 0]))[0, 1]
+    by_rows = np.lexsort(points.T)
+    matrices = [matrix[by_rows] for matrix in matrices]
+    reordered_s, _ = fastest(lambda: sum(matrix @ column for matrix, column in zip(matrices, columns)))
     print(
         f"{title}, {frames} frames, {len(delays_s)} waves, {' × '.join(map(str, ours.shape[1:]))}: "
         f"ours {ours_s:.3f} s and {peak_mb:.0f} MB, PyMUST {peer_s:.3f} s after {setup_s:.0f} s of set-up: "
-        f"{peer_s / ours_s:.1f} times; the envelopes correlate at {same:.4f}"
+        f"{peer_s / ours_s:.1f} times, or {reordered_s / ours_s:.1f} with its pixels reordered by rows; "
+        f"the envelopes correlate at {same:.4f}"
     )
 
 

@@ -11,6 +11,7 @@ F32 = np.float32
 #: Points that are beamformed side by side in one vector, as a cell.
 CELL = 16
 CELL_VECTOR = (0,) * CELL
+CACHE_LINE = 64
 
 kernel = njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
 inlined = njit(inline="always", fastmath=True, error_model="numpy")
@@ -19,6 +20,14 @@ inlined = njit(inline="always", fastmath=True, error_model="numpy")
 class Carrier(NamedTuple):
     cycles_per_sample: float
     cycles_at_start: float
+
+
+@kernel
+def aligned(count: int) -> np.ndarray:
+    """Room for this many float32 values, which starts on a cache line."""
+    memory = np.empty(count + CACHE_LINE // 4, F32)
+    skip = (CACHE_LINE - np.int64(memory.ctypes.data) % CACHE_LINE) // 4
+    return memory[skip : skip + count]
 
 
 @inlined

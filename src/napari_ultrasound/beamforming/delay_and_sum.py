@@ -15,7 +15,7 @@ import numpy as np
 from ..data.piecewise import CORES, in_threads, split
 from ..data.stage import Progress, silent
 from . import simd
-from .compiled import CELL, CELL_VECTOR, F32, Carrier, inlined, kernel
+from .compiled import CACHE_LINE, CELL, CELL_VECTOR, F32, Carrier, aligned, inlined, kernel
 from .receive_delays import GROUP, Apertures, Receivers, apertures_of, channel_counts
 from .transmit_delays import Transmits, transmit_table
 
@@ -86,7 +86,7 @@ def _bands(rows: np.ndarray, most: int) -> list[slice]:
 @inlined
 def _new_echoes() -> _Echoes:
     size = GROUP * CELL
-    return _Echoes(np.empty(size, np.int32), np.empty(size, F32), np.empty(size, F32), np.empty(size, F32))
+    return _Echoes(aligned(size).view(np.int32), aligned(size), aligned(size), aligned(size))
 
 
 @inlined
@@ -100,7 +100,7 @@ def _locate(
     for row in range(count):
         source = 3 * (first + row) * CELL
         time = sent + simd.load(table, source, like)
-        recorded = simd.at_most(0, time) * (1 - simd.at_most(samples - 1, time))
+        recorded = simd.at_most(0, time) * simd.at_most(time, samples - 1.001)
         time *= recorded
         sample = simd.floor(time)
         cos, sin = (
@@ -133,7 +133,8 @@ def _sum_frames(
     cells, lit, echoes = transmit.shape[1], _lit_cells(transmit), _new_echoes()
     flat, like = iq.reshape(-1).view(F32), simd.zeros(CELL_VECTOR)
     table, starts, channel_of = receive.table, receive.starts, receive.channels
-    sums = np.zeros((frames, cells, 2, CELL), F32)
+    sums = aligned(frames * cells * 2 * CELL).reshape(frames, cells, 2, CELL)
+    sums[:] = 0
     for group, wave, cell in np.ndindex(len(starts), waves, cells):
         first, count = int(starts[group, cell]), int(starts[group, cell + 1] - starts[group, cell])
         if count == 0 or not lit[wave, cell]:
@@ -143,7 +144,7 @@ def _sum_frames(
             at = 2 * (frame * cells + cell) * CELL
             real, imag = simd.load(sums, at, like), simd.load(sums, at + CELL, like)
             for row in range(count):
-                record = 2 * samples * ((wave * frames + frame) * channels + channel_of[first + row])
+                record = 2 * samples * ((wave * frames + frame) * channels + channel_of[np.uint64(first + row)])
                 real_0, imag_0, real_1, imag_1 = simd.gather_fours(flat, record, echoes.starts, row * CELL)
                 fraction = simd.load(echoes.fractions, row * CELL, like)
                 echo_real, echo_imag = real_0 + (real_1 - real_0) * fraction, imag_0 + (imag_1 - imag_0) * fraction
@@ -162,27 +163,26 @@ def _sum_in_lanes(
 ) -> None:
     waves, frames, channels, samples = iq.shape
     lit, spans = _lit_cells(transmit), _sample_spans(transmit, receive, samples)
-    lanes, sums = _aligned(GROUP * samples).reshape(GROUP, samples, LANES), _aligned(len(pixels))
+    lanes = aligned(2 * GROUP * samples * LANES).view(np.complex64).reshape(GROUP, samples, LANES)
+    sums = aligned(2 * len(pixels) * LANES).view(np.complex64).reshape(len(pixels), LANES)
+    lanes[:], sums[:] = 0, 0
+    turns = [
+        (group, wave)
+        for group, wave in np.ndindex(len(receive.starts), waves)
+        if receive.starts[group, 0] < receive.starts[group, -1] and lit[wave].any()
+    ]
     for start in range(0, frames, LANES):
-        for group, wave in np.ndindex(len(receive.starts), waves):
-            if receive.starts[group, 0] == receive.starts[group, -1] or not lit[wave].any():
-                continue
+        for turn, (group, wave) in enumerate(turns):
             for channel in range(group * GROUP, min((group + 1) * GROUP, channels)):
                 _copy_to_lanes(iq[wave, start : start + LANES], channel, spans[wave, channel], lanes)
-            _add_group(lanes, transmit[wave], lit[wave], receive, group, sums)
+            next_group, next_wave = turns[(turn + 1) % len(turns)]
+            coming = _memory_of(iq[next_wave, start : start + LANES], next_group, spans[next_wave])
+            _add_group(lanes, transmit[wave], lit[wave], receive, group, sums, coming)
         for first in range(0, len(pixels), 8 * CELL):
             for lane in range(min(LANES, frames - start)):
                 for point in range(first, min(first + 8 * CELL, len(pixels))):
                     images[start + lane, pixels[point]] = sums[point, lane]
         sums[:] = 0
-
-
-@inlined
-def _aligned(count: int) -> np.ndarray:
-    """Complex zeros (count, lane) that start on a cache line."""
-    memory = np.zeros(count * LANES + 8, np.complex64)
-    skip = (64 - np.int64(memory.ctypes.data) % 64) // 8
-    return memory[skip : skip + count * LANES].reshape(count, LANES)
 
 
 @inlined
@@ -195,6 +195,19 @@ def _sample_spans(transmit: np.ndarray, receive: Apertures, samples: int) -> np.
             spans[wave, channel, 0] = min(max(earliest + receive.extremes[channel, 0].min() - 1, 0), samples)
             spans[wave, channel, 1] = min(max(latest + receive.extremes[channel, 1].max() + 3, 0), samples)
     return spans
+
+
+@inlined
+def _memory_of(iq: np.ndarray, group: int, spans: np.ndarray) -> np.ndarray:
+    """(record, 2): the addresses at which the spans of a group's channels start and end, in each frame."""
+    channels = range(group * GROUP, min((group + 1) * GROUP, iq.shape[1]))
+    memory = np.empty((len(iq), len(channels), 2), np.int64)
+    for frame in range(len(iq)):
+        for index, channel in enumerate(channels):
+            record = np.int64(iq.ctypes.data) + frame * iq.strides[0] + channel * iq.strides[1]
+            memory[frame, index, 0] = record + spans[channel, 0] * iq.itemsize
+            memory[frame, index, 1] = record + spans[channel, 1] * iq.itemsize
+    return memory.reshape(-1, 2)
 
 
 @inlined
@@ -213,21 +226,40 @@ def _copy_to_lanes(iq: np.ndarray, channel: int, span: np.ndarray, lanes: np.nda
 
 @kernel
 def _add_group(
-    lanes: np.ndarray, transmit: np.ndarray, lit: np.ndarray, receive: Apertures, group: int, sums: np.ndarray
+    lanes: np.ndarray,
+    transmit: np.ndarray,
+    lit: np.ndarray,
+    receive: Apertures,
+    group: int,
+    sums: np.ndarray,
+    coming: np.ndarray,
 ) -> None:
-    """Add one wave's echoes in a group of channels (channel, sample, frame) to the sums (point, frame)."""
+    """Add one wave's echoes in a group of channels (channel, sample, frame) to the sums (point, frame).
+
+    Meanwhile the memory that is `coming` next is fetched, a little at each point.
+    """
     samples, width, like = lanes.shape[1], 2 * LANES, simd.zeros(LANE_VECTOR)
     flat, totals = lanes.reshape(-1).view(F32), sums.reshape(-1).view(F32)
     table, starts, channel_of, echoes = receive.table, receive.starts[group], receive.channels, _new_echoes()
     records = np.empty(GROUP, np.int64)
+    fetched, address = 0, coming[0, 0]
+    lines_per_point = (coming[:, 1] - coming[:, 0]).sum() // (CACHE_LINE * CELL * np.count_nonzero(np.diff(starts))) + 1
     for cell in range(len(lit)):
         first, count = starts[cell], starts[cell + 1] - starts[cell]
         if count == 0 or not lit[cell]:
             continue
         _locate(transmit, 3 * cell * CELL, table, first, count, samples, width, echoes)
         for row in range(count):
-            records[row] = (channel_of[first + row] - group * GROUP) * samples * width
+            # An unsigned index spares numba its test for counting from the end.
+            records[row] = channel_of[np.uint64(first + row)] % GROUP * samples * width
         for point in range(CELL):
+            if fetched < len(coming):
+                for _ in range(lines_per_point):
+                    simd.prefetch(address)
+                    address += CACHE_LINE
+                if address >= coming[fetched, 1]:
+                    fetched += 1
+                    address = coming[min(fetched, len(coming) - 1), 0]
             by_cos, by_sin = simd.load(totals, (cell * CELL + point) * width, like), like
             for row in range(count):
                 at = np.uint64(row * CELL + point)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import simd
-from .compiled import CELL, CELL_VECTOR, F32, Carrier, hann, inlined, kernel, turn
+from .compiled import CELL, CELL_VECTOR, F32, Carrier, aligned, hann, inlined, kernel, turn
 
 #: Channels are summed in groups of this many, whose samples stay in the cache.
 GROUP = 8
@@ -52,12 +52,12 @@ def _mark_channels(receivers: Receivers, points: np.ndarray, cell: int, used: np
     mid_z, mid_y, mid_x = (z.min() + z.max()) / 2, (y.min() + y.max()) / 2, (x.min() + x.max()) / 2
     half_z, half_y, half_x = z.max() - mid_z, y.max() - mid_y, x.max() - mid_x
     ez, ey, ex = receivers.places[0], receivers.places[1], receivers.places[2]
-    nz, nx = receivers.normals[0], receivers.normals[1]
+    nz, nx, weights = receivers.normals[0], receivers.normals[1], receivers.weights
     for e in range(len(used)):
         deepest = (mid_z - ez[e]) * nz[e] + (mid_x - ex[e]) * nx[e] + half_z * abs(nz[e]) + half_x * abs(nx[e])
         along = abs((mid_x - ex[e]) * nz[e] - (mid_z - ez[e]) * nx[e]) - half_z * abs(nx[e]) - half_x * abs(nz[e])
         used[e] = 2 * receivers.f_number * max(along, abs(mid_y - ey[e]) - half_y) <= deepest + 1e-3
-        used[e] &= receivers.weights[e] != 0
+        used[e] &= weights[e] != 0
 
 
 @kernel
@@ -77,11 +77,16 @@ def apertures_of(receivers: Receivers, carrier: Carrier, points: np.ndarray) -> 
     for cell in range(cells):
         _mark_channels(receivers, points, cell, used[cell])
     rows = np.count_nonzero(used)
-    table, channels = np.empty((rows, 3, CELL), F32), np.empty(rows, np.int32)
+    table, channels = aligned(rows * 3 * CELL).reshape(rows, 3, CELL), np.empty(rows, np.int32)
     starts = np.empty(((count + GROUP - 1) // GROUP, cells + 1), np.int64)
-    extremes = np.zeros((count, 2, CELL), F32)
-    extremes[:, 0] = 1e9
-    places, normals, flat = receivers.places, receivers.normals, points.astype(F32)
+    extremes = aligned(count * 2 * CELL).reshape(count, 2, CELL)
+    extremes[:, 0], extremes[:, 1] = 1e9, 0
+    places, normals, weights = (
+        receivers.places.astype(F32),
+        receivers.normals.astype(F32),
+        receivers.weights.astype(F32),
+    )
+    flat = points.astype(F32)
     left, right = places[2].min(), places[2].max()
     has_rows = receivers.hann and (places[1].any() or flat[1].any())
     like = simd.zeros(CELL_VECTOR)
@@ -101,7 +106,7 @@ def apertures_of(receivers: Receivers, carrier: Carrier, points: np.ndarray) -> 
                 narrowing = 2 * receivers.f_number / simd.maximum(depth, 1e-6) + window
                 along = simd.absolute(dx * normals[0, e] - dz * normals[1, e]) * narrowing
                 across = simd.absolute(dy) * narrowing
-                weight = receivers.weights[e] * simd.at_most(simd.maximum(along, across), 1) * simd.at_most(0, depth)
+                weight = weights[e] * simd.at_most(simd.maximum(along, across), 1) * simd.at_most(0, depth)
                 if receivers.hann:
                     weight *= hann(simd.minimum(along, 1))
                 if has_rows:

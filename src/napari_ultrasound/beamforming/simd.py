@@ -104,7 +104,7 @@ absolute = _from_llvm("fabs")
 minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 #: 1 where the first is at most the second, and 0 elsewhere.
-at_most = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<=", a, b), a.type))
+at_most = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<=", a, b), a.type(1.0), a.type(0.0)))
 
 
 @compiled
@@ -134,6 +134,19 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(values, _address(context, builder, array, args[0], args[1], values.type), align=4)
 
     return types.void(array, types.intp, vector), generate
+
+
+@compiled
+def prefetch(typing: Any, address: Any) -> Any:
+    """Start to bring the memory at this address into the second-level cache. Any address is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, INT32(0), INT32(2), INT32(1)])
+
+    return types.void(types.intp), generate
 
 
 @compiled
