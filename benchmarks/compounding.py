@@ -1,7 +1,8 @@
 """Compounding beside PyMUST's precomputed matrices (complex64 CSR), on the same IQ and the same pixels.
 
-PyMUST's set-up is left out of its time; ours is included. It orders its pixels down each column, and is
-timed again with them along each row, which suits the cache better in a stack. It needs up to 8 GB. Name cases to run only those.
+PyMUST's set-up is left out of its time; ours is included. It orders its pixels down each column,
+and is timed again with them along each row, which suits the cache better in a stack.
+It needs up to 8 GB. Name cases to run only those.
 """
 
 import sys

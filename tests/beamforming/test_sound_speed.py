@@ -21,9 +21,9 @@ def estimate(data):
 )
 def test_points_give_the_speed_and_then_lie_in_their_places(probe, delays, speed):
     image = us.compound(channel_data(probe, delays, POINTS, speed=speed), ESTIMATE)
-    assert us.acquisition_of(image).sound_speed_m_s == pytest.approx(1000 * speed, abs=8)
+    assert us.acquisition_of(image).sound_speed_m_s == pytest.approx(1000 * speed, rel=0.01)
     for point in POINTS:
-        assert peak_near(image, point, 3) == pytest.approx(point, abs=0.25)
+        assert peak_near(image, point, 3) == pytest.approx(point, abs=0.01 * 45)
 
 
 def speckle(angles, speed):

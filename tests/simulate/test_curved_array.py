@@ -38,8 +38,7 @@ def test_the_sample_becomes_a_vessel_map_with_nothing_typed(tmp_path, cli):
     found, density = us.read(tmp_path / "out/localizations.csv"), us.read(tmp_path / "out/density.ome.tif")
     scores = us.evaluate(found, truth=truth).values
     assert scores["recall"] > 0.9
-    # So few frames cost precision, as they do with a linear array.
-    assert scores["precision"] > 0.6
+    assert scores["precision"] > 0.75
     assert scores["rmse_mm"] < WAVELENGTH / 5
     beside = f"abs(x_mm) > {max(us.acquisition_of(data).probe.x_mm)}"
     assert us.evaluate(found, truth=truth.query(beside)).values["hits"] > 0.8 * len(truth.query(beside)) > 40
@@ -49,3 +48,11 @@ def test_the_sample_becomes_a_vessel_map_with_nothing_typed(tmp_path, cli):
     assert inside[rows, columns].all()
     assert not inside.all()
     assert density.sum() > 0.8 * len(truth)
+
+
+def test_the_uneven_noise_of_a_sector_is_not_taken_for_bubbles():
+    data = samples.curved_channels(1)[0].isel(pulse=0, time=0, drop=True)
+    values = np.random.default_rng(0).standard_normal((100, *data.shape), np.float32)
+    images = us.compound(us.make_stack(values, ["time", *data.dims], acquisition=us.acquisition_of(data)))
+    # Rayleigh noise passes the threshold in one pixel of 1.4 million, and these frames have 5 million.
+    assert len(us.localize(images, us.Localization(method="gaussian"))) < 15

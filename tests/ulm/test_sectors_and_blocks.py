@@ -72,6 +72,11 @@ def test_a_study_numbers_the_blocks_of_its_files_on(tmp_path):
     assert us.track(found)["track"].nunique() == 6
 
 
+def test_a_short_pause_does_not_lower_the_frame_rate():
+    assert us.frame_rate_of(superframes(0.0008)) == pytest.approx(500)
+    assert us.frame_rate_of(us.calibrate(superframes(0.0008), us.Calibration(frame_rate_hz=250))) == pytest.approx(250)
+
+
 def test_a_tiff_keeps_the_blocks(tmp_path):
     us.save(abs(superframes(0.3)), tmp_path / "a.tif")
     again = us.read(tmp_path / "a.tif")

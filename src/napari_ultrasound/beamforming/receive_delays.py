@@ -76,7 +76,7 @@ def apertures_of(receivers: Receivers, carrier: Carrier, points: np.ndarray) -> 
     used = np.empty((cells, count), np.bool_)
     for cell in range(cells):
         _mark_channels(receivers, points, cell, used[cell])
-    rows = np.count_nonzero(used)
+    rows = int(np.count_nonzero(used))
     table, channels = aligned(rows * 3 * CELL).reshape(rows, 3, CELL), np.empty(rows, np.int32)
     starts = np.empty(((count + GROUP - 1) // GROUP, cells + 1), np.int64)
     extremes = aligned(count * 2 * CELL).reshape(count, 2, CELL)

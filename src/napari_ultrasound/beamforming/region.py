@@ -45,9 +45,10 @@ def region_of(beamformer: Beamformer, settings: Compounding) -> Region:
     usual_start = low if beamformer.is_rectangle else np.floor(low / step) * step
     start, end = np.where(np.isnan(asked), [usual_start, high], asked)
     shape = np.floor((end - start) / step + 1e-6).clip(max=2**31).astype(int) + 1
-    empty = InputError(f"The image region is empty. The recording spans depths {low[0]:.2f} to {high[0]:.2f} mm.")
     if shape.min() < 2 or start[0] >= high[0] or end[0] <= low[0]:
-        raise empty
+        raise InputError(
+            f"The image region is empty. The recording spans depths {max(low[0], 0):.2f} to {high[0]:.2f} mm."
+        )
     check_shape([int(shape[0]), int(np.prod(shape[1:]))])
     grid = Grid(shape=tuple(shape.tolist()), origin=tuple(start), step=tuple(step), unit="mm")
     if beamformer.is_rectangle:
@@ -79,7 +80,7 @@ def points_of(grid: Grid, pixels: np.ndarray) -> np.ndarray:
 def _ranges(beamformer: Beamformer) -> np.ndarray:
     """The distances from the array that the first and last samples come from."""
     duration_us = (beamformer.values.shape[-1] - 1) / beamformer.sampling_mhz
-    first = first_sample_depth_mm(beamformer.acquisition)
+    first = first_sample_depth_mm(beamformer.acquisition, beamformer.waves)
     return np.maximum([first, first + duration_us * beamformer.acquisition.speed_mm_us / 2], 0)
 
 
@@ -117,7 +118,8 @@ def _coarse_grid(beamformer: Beamformer, axes: list[int]) -> Grid:
 
 
 def _pixel_size(beamformer: Beamformer, settings: Compounding, extent: np.ndarray) -> np.ndarray:
-    half = beamformer.wavelength_mm / 2
+    # Scanners count their own pixels in the probe's wavelengths, and ours are no coarser.
+    half = beamformer.acquisition.speed_mm_us / max(beamformer.frequency_mhz, beamformer.probe.frequency_mhz or 0) / 2
     # Deep in a matrix array's sector, the beam is many wavelengths wide.
     is_large = len(extent) == 3 and not beamformer.is_rectangle
     lateral = half * (np.ceil(np.sqrt(np.prod(extent / half) / MOST_VOXELS)) if is_large else 1)

@@ -103,9 +103,9 @@ def plane_wave_angles(acquisition: Acquisition) -> tuple[float, ...] | None:
     return tuple(round(float(np.degrees(np.arcsin(wave.direction[2]))), 5) + 0.0 for wave in waves)
 
 
-def first_sample_depth_mm(acquisition: Acquisition) -> float:
+def first_sample_depth_mm(acquisition: Acquisition, waves: list[Wave] | None = None) -> float:
     """How far from the array the first sample of the least steered wave comes from."""
-    waves = _known_waves(acquisition)
+    waves = waves or _known_waves(acquisition)
     start_mm = acquisition.start_us * acquisition.speed_mm_us
     probe = acquisition.known_probe()
     if probe and waves and all(wave.kind == "plane" and not len(wave.wavelets) for wave in waves):

@@ -61,7 +61,11 @@ def frame_rate_of(data: Any) -> float | None:
     time = data.coords.variables.get("time")
     if time is None or time.size < 2 or time.attrs.get("units") != "s":
         return None
-    return float(f"{1 / usual_interval(time.values):.12g}")
+    times = time.values
+    if "block" in data.coords and (within := np.diff(data["block"].values) == 0).any():
+        # The pause after a block is no frame interval, however short it is.
+        times = np.r_[0, np.diff(times)[within].cumsum()]
+    return float(f"{1 / usual_interval(times):.12g}")
 
 
 def usual_interval(times: np.ndarray) -> float:

@@ -12,7 +12,6 @@ from ..data.errors import InputError
 from ..data.frame_times import (
     frame_rate_of,
     uneven_times_of,
-    usual_interval,
     with_blocks,
     with_frame_rate,
     with_frame_times,
@@ -170,7 +169,7 @@ def _at_rate(stack: xr.DataArray, frame_rate_hz: float) -> xr.DataArray:
         stack = with_metadata(distinct, found={"repeated_frames": repeats} if repeats else None)
     if (times := uneven_times_of(stack)) is None:
         return with_frame_rate(stack, frame_rate_hz)
-    return with_frame_times(stack, times / usual_interval(times) / frame_rate_hz)
+    return with_frame_times(stack, times * (frame_rate_of(stack) or 1) / frame_rate_hz)
 
 
 def _rename_axes(stack: xr.DataArray, axes: list[str]) -> xr.DataArray:

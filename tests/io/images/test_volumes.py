@@ -27,9 +27,10 @@ def test_imagej_s_slices_are_frames(tmp_path):
 
 
 @pytest.mark.parametrize("shape", [(6, 9, 4), (6, 9, 4, 7), (6, 9, 4, 2, 7)])
-def test_a_pala_volume_is_refused(tmp_path, shape):
-    with pytest.raises(us.InputError, match="3-D volume"):
-        us.read(pala(tmp_path, shape, (6, 9, 4), (1, 1, 0.5)))
+def test_a_pala_volume_has_three_spatial_axes(tmp_path, shape):
+    volume = us.read(pala(tmp_path, shape, (6, 9, 4), (1, 2, 0.5)))
+    assert volume.shape[-3:] == (6, 4, 9)
+    assert us.grid_of(volume).step == pytest.approx((0.05, 0.2, 0.1))
 
 
 def test_pala_with_frames_in_its_size_is_a_plane_at_the_transmit_frequency(tmp_path):

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
 from ..errors import InputError
 
@@ -29,6 +29,8 @@ class Probe(BaseModel):
     #: None stands for zero at every element.
     y_mm: tuple[float, ...] | None = None
     z_mm: tuple[float, ...] | None = None
+    #: The probe's nominal frequency, where a file gives it apart from that of the echoes.
+    frequency_mhz: PositiveFloat | None = None
 
     @model_validator(mode="after")
     def _has_one_position_per_element(self) -> "Probe":

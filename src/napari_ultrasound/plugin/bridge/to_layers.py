@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ...beamforming.wavefronts import first_sample_depth_mm
-from ...data.frame_times import frame_rate_of, uneven_times_of, usual_interval
+from ...data.frame_times import frame_rate_of, uneven_times_of
 from ...data.geometry.channels import acquisition_of, is_channel_data
 from ...data.geometry.grid import Grid
 from ...data.metadata import Metadata, described_by, metadata_of
@@ -69,7 +69,7 @@ def _channel_grid(stack: xr.DataArray) -> Grid:
 
 def _frame_times(stack: xr.DataArray) -> np.ndarray | None:
     times = uneven_times_of(stack)
-    return None if times is None else times / usual_interval(times)
+    return None if times is None else times * (frame_rate_of(stack) or 1)
 
 
 def _image(stack: xr.DataArray) -> LayerData:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from pydantic import Field
+from scipy import ndimage
 
 from ...data.errors import InputError
 from ...data.frame_times import block_runs, frame_rate_of, uneven_times_of
@@ -24,7 +25,7 @@ from ...networks.weights_files import shipped, weights_record
 from ..clutter.filters import Declutter, declutter
 from ..tracking.frame_numbers import ticks_of
 from . import conventional
-from .noise_and_psf import NoiseAndPsf, measure_noise_and_psf
+from .noise_and_psf import USUAL_FWHM_PX, NoiseAndPsf, measure_noise_and_psf
 from .refine import refined, unsplit
 
 #: Values that one thread localizes at a time.
@@ -35,6 +36,8 @@ SURVEY_FRAMES = 1000
 SAME_PLACE = 0.1
 #: Blocks count as this many frames apart, so that no position is refined with those of another block.
 BLOCK_SPACING = 32
+#: In PSF widths: how far from a sector's edge SRUSnet still sees the blank outside.
+RIM_WIDTHS = 6
 
 
 class Localization(Settings):
@@ -59,7 +62,7 @@ class Localization(Settings):
         ge=0,
         le=80,
         title="Threshold (dB)",
-        description="Other methods: a bubble's least height over the noise.",
+        description="A bubble's least height over the noise. SRUSnet uses it only at a sector's rim.",
     )
     psf_z_px: float | None = Field(
         None, ge=0.5, le=64, title="PSF depth (px)", description="Full width at half maximum. Auto: measured."
@@ -87,21 +90,21 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
     distinct, numbers = without_repeats(stack)
     times = _own_times(stack, distinct)
     ticks = np.arange(len(numbers)) if times is None else ticks_of(times)
+    in_sector = metadata_of(stack).sector is not None
     blocks = _block_numbers(distinct)
     ticks = ticks + blocks * BLOCK_SPACING
     runs = runs_within_blocks(distinct, SURVEY_FRAMES)
     jobs = [(index, frames, run) for index, frames in series(distinct) for run in runs]
     find = partial(_with_network, ticks, blocks) if settings.method == "srusnet" else _conventionally
     for done, (index, frames, run) in enumerate(jobs):
-        measured = measure_noise_and_psf(frames[run])
+        measured = measure_noise_and_psf(frames[run], in_sector)
         fwhm = np.array([settings.psf_z_px or measured.fwhm[0], settings.psf_x_px or measured.fwhm[1]])
         table = find(frames, run, measured, fwhm, settings, part(progress, done, len(jobs)))
         tables.append(table.assign(mode=str(stack["pulse"].values[index])) if index else table)
         sizes.append(fwhm)
     table = pd.concat(tables, ignore_index=True).astype({"frame": int})
-    if metadata_of(stack).sector:
-        rows, columns = np.clip(np.rint(table[["z", "x"]].to_numpy()).astype(int), 0, np.subtract(grid.shape, 1)).T
-        table = table[sector_mask(stack, grid)[rows, columns]].reset_index(drop=True)
+    if in_sector:
+        table = _within(sector_mask(stack, grid), table, np.median(sizes, axis=0), settings)
     if blocks.any():
         table["block"] = blocks[table["frame"]]
     if times is not None:
@@ -115,6 +118,15 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
     modes = [str(mode) for mode in stack["pulse"].values] if "pulse" in stack.dims else None
     found = {"psf_px": psf} | repeats_found(stack, distinct) | _weights_used(settings)
     return with_metadata(found_in(table, stack), modes=modes, psf_px=psf, found=found)
+
+
+def _within(sector: np.ndarray, table: pd.DataFrame, fwhm: np.ndarray, settings: Localization) -> pd.DataFrame:
+    """The bubbles in a sector. Near its rim, where SRUSnet takes noise for bubbles, they must reach the threshold."""
+    from_rim = ndimage.distance_transform_edt(sector, 1 / np.maximum(fwhm, USUAL_FWHM_PX))
+    pixels = np.clip(np.rint(table[["z", "x"]].to_numpy()).astype(int), 0, np.subtract(sector.shape, 1))
+    widths = from_rim[*pixels.T]
+    is_clear = (widths > RIM_WIDTHS) | (table["snr_db"] >= settings.threshold_db)
+    return table[(widths > 0) & is_clear].reset_index(drop=True)
 
 
 def _block_numbers(stack: xr.DataArray) -> np.ndarray:

@@ -56,7 +56,11 @@ def network_input(frames: Any, measured: NoiseAndPsf, fwhm: np.ndarray, resample
     resamplers = _resampler(shape[0], smaller[0]), _resampler(shape[1], smaller[1])
     zoom = shape / smaller
     return NetworkInput(
-        measure_noise_and_psf(_resampled(sample, ramp, resamplers)), fwhm / zoom, zoom, ramp, resamplers
+        measure_noise_and_psf(_resampled(sample, ramp, resamplers), measured.in_sector),
+        fwhm / zoom,
+        zoom,
+        ramp,
+        resamplers,
     )
 
 

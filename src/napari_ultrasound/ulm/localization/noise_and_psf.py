@@ -1,15 +1,18 @@
 """What the localizers need to know about decluttered frames, measured from the frames themselves."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
-from ...data.piecewise import load
+from ...data.piecewise import load, split
 
 FWHM_PER_SIGMA = 2.3548
 SAMPLE_VALUES = 2**19
+#: A sector's noise is measured in this many patches along each axis, of at least this many pixels a side.
+PATCHES, SMALLEST_PATCH = 20, 12
 #: For frames in which no bubble is clear enough to measure.
 USUAL_FWHM_PX = 2.0
 #: Two quantiles that passing bubbles barely move, two for noise whose lower part is cut off, and the
@@ -27,6 +30,8 @@ class NoiseAndPsf:
     fwhm: tuple[float, float]
     #: Whether a threshold or a display's black level has cut off the faint values.
     clipped: bool
+    #: Whether the frames are a sector, whose noise does not follow its rows and columns.
+    in_sector: bool = False
 
     def contrast(self, frames: np.ndarray) -> np.ndarray:
         """The envelope in units of the noise."""
@@ -42,17 +47,17 @@ def envelope(frames: np.ndarray) -> np.ndarray:
     return abs(frames) if frames.dtype.kind == "c" else frames
 
 
-def measure_noise_and_psf(frames: Any) -> NoiseAndPsf:
+def measure_noise_and_psf(frames: Any, in_sector: bool = False) -> NoiseAndPsf:
     """Measure the noise and the bubbles' size on a sample of frames (time, z, x)."""
     count = min(len(frames), max(SAMPLE_VALUES // (frames.shape[1] * frames.shape[2]), 8))
     loaded = load(frames[np.linspace(0, len(frames) - 1, count).astype(int)])
     sample = envelope(loaded)
-    offset, noise = _noise(sample, rayleigh=loaded.dtype.kind == "c")
+    offset, noise = _noise(sample, rayleigh=loaded.dtype.kind == "c", in_sector=in_sector)
     clipped = bool(np.mean(sample == sample.min()) > 0.5)
-    return NoiseAndPsf(offset, noise, _bubble_size(np.maximum(sample - offset, 0) / noise), clipped)
+    return NoiseAndPsf(offset, noise, _bubble_size(np.maximum(sample - offset, 0) / noise), clipped, in_sector)
 
 
-def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:
+def _noise(sample: np.ndarray, rayleigh: bool, in_sector: bool) -> tuple[np.ndarray, np.ndarray]:
     bright = float(np.quantile(sample.max(axis=(1, 2)), 0.75)) or float(abs(sample).max()) or 1.0
     # Pixels that never change lie outside the sector, or under a label.
     live = np.ptp(sample, axis=0) > 0 if len(sample) > 1 else sample[0] != 0
@@ -74,7 +79,26 @@ def _noise(sample: np.ndarray, rayleigh: bool) -> tuple[np.ndarray, np.ndarray]:
     across = np.ones(sample.shape[2])
     if rayleigh and measured.mean() > 0.5:
         across = np.clip(_profile((sample / noise).swapaxes(1, 2), live.T)[1] / RAYLEIGH[1], 0.5, 2)
+        if in_sector:
+            # The quiet flanks and the fading rim pull the profiles down, so they are only ever raised.
+            across = across * np.clip(_local_level(sample / (noise * across), live), 1, 4)
     return (offset * across).astype(np.float32), np.maximum(noise * across, np.finfo(np.float32).tiny, dtype=np.float32)
+
+
+def _local_level(sample: np.ndarray, live: np.ndarray) -> np.ndarray:
+    """The RMS of Rayleigh noise around each pixel, from a quantile of patches that bubbles barely move."""
+    bands = [split(size, max(size // PATCHES, SMALLEST_PATCH)) for size in live.shape]
+    levels = np.full([len(band) for band in bands], np.nan)
+    for (row, rows), (column, columns) in product(*map(enumerate, bands)):
+        if live[rows, columns].mean() > 0.25:
+            levels[row, column] = (
+                _quantile(sample[:, rows, columns][:, live[rows, columns]], QUANTILES[1]) / RAYLEIGH[1]
+            )
+    if np.isnan(levels).all():
+        return np.ones(live.shape)
+    nearest = ndimage.distance_transform_edt(np.isnan(levels), return_distances=False, return_indices=True)
+    levels = ndimage.median_filter(levels[tuple(nearest)], 3, mode="nearest")
+    return ndimage.zoom(levels, np.divide(live.shape, levels.shape), order=1, mode="nearest", grid_mode=True)
 
 
 def _profile(sample: np.ndarray, live: np.ndarray) -> np.ndarray:

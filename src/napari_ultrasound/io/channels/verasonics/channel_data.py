@@ -71,7 +71,7 @@ def _acquisition(stream: Stream, transducer: Transducer) -> Acquisition:
     # The second sample of an IQ pair comes a quarter of a period after the first.
     pair_us = 1 / (8 * sampling.demodulation_mhz) if sampling.is_baseband else 0
     return Acquisition(
-        probe=transducer.probe,
+        probe=transducer.probe.model_copy(update={"frequency_mhz": transducer.frequency_mhz}),
         pitch_mm=transducer.pitch_mm,
         transmits=tuple(transmits),
         sampling_mhz=sampling.samples_mhz,
@@ -83,9 +83,11 @@ def _acquisition(stream: Stream, transducer: Transducer) -> Acquisition:
 
 
 def _echo_frequency(stream: Stream, transducer: Transducer) -> float:
-    """It is demodFrequency, unless that is merely a quarter of a rate that was chosen freely."""
+    """It follows demodFrequency, unless that is merely a quarter of a rate that was chosen freely."""
     band = mat.field(transducer.trans, "Bandwidth")
     highest = 1.3 * np.max(band) if np.size(band) == 2 else 2.5 * transducer.frequency_mhz
     sent = stream.views[0].pulse.wave.waveform.frequency_mhz or transducer.frequency_mhz
     is_oversampled = stream.sampling.demodulation_mhz > max(highest, 1.3 * sent) and not stream.sampling.is_baseband
-    return sent if stream.sampling.mode == "CUSTOM" or is_oversampled else stream.sampling.demodulation_mhz
+    centre = sent if stream.sampling.mode == "CUSTOM" or is_oversampled else stream.sampling.demodulation_mhz
+    # The scanner can only demodulate at certain frequencies, and takes the one nearest to the probe's.
+    return transducer.frequency_mhz if abs(centre / transducer.frequency_mhz - 1) < 0.1 else centre
