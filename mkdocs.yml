@@ -3,10 +3,12 @@ theme: readthedocs
 nav:
   - index.md
   - ulm.md
+  - beamforming.md
   - gingiva.md
   - batch.md
   - training.md
   - formats.md
+  - verasonics.md
   - saving.md
   - methods.md
   - models.md
