@@ -40,3 +40,4 @@ shoot(
 shoot("declutter", [ROOT / "sample_data/bubbles.mat"], None, [DeclutterWidget], "plot_button")
 shoot("runet", [ROOT / f"sample_data/teeth/{channels}/tooth.tif" for channels in (128, 64)], None, [RUNetWidget])
 shoot("gingiva", [ROOT / "sample_data/teeth/64/tooth.tif"], None, [RUNetWidget, GingivaWidget])
+shoot("sector", [], "curved", [widgets.CompoundingWidget])

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import napari_ultrasound as us
+from napari_ultrasound.data.metadata import metadata_of
+from napari_ultrasound.imaging.grey import grey_scale
 
 RELEASES = sorted((Path(__file__).parent / "released").iterdir())
-SECOND = RELEASES[1]
+SECOND, THIRD = RELEASES[1:3]
 
 
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
@@ -22,7 +24,7 @@ def test_results_and_recipes(folder, recording):
     np.testing.assert_array_equal(again, density)
 
 
-@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", RELEASES[:2], ids=lambda folder: folder.name)
 def test_a_gingiva_study(folder, tmp_path):
     shutil.copytree(folder / "study", tmp_path / "study")
     assert us.GingivaStudy(tmp_path / "study").export().table["thickness_mm"].tolist() == [1.2]
@@ -37,6 +39,24 @@ def test_stacks_in_zarr(recording, sample_data):
     facts = us.acquisition_of(part).changed(element_count=None, channel_elements=None)
     channels = us.make_stack(part.values, part.dims, acquisition=facts)
     np.testing.assert_allclose(us.compound(us.read(SECOND / "channels.zarr")), us.compound(channels), atol=1e-3)
+
+
+def test_waves_with_their_own_firing_times_give_the_stored_image():
+    stored = us.read(THIRD / "compounded.zarr")
+    again = us.replay(us.load_recipe(THIRD / "compounded.zarr"), us.read(THIRD / "channels.zarr"))
+    assert us.grid_of(again).matches(us.grid_of(stored))
+    np.testing.assert_allclose(again, stored, atol=1e-3)
+    with pytest.raises(us.InputError, match="beamformed with 8 channels"):
+        us.restore(stored, us.Restoration(channels=16))
+
+
+def test_what_format_1_said_by_names_and_history_is_still_known():
+    levels, difference = us.read(THIRD / "bmode.tif"), us.read(THIRD / "difference.zarr")
+    assert (us.quantity_of(levels), us.quantity_of(difference)) == ("db", "amplitude")
+    assert grey_scale(levels).black == -90
+    assert levels["time"][3] == pytest.approx(0.05)
+    assert metadata_of(difference).clutter_filter == "difference"
+    assert us.figure(us.read(THIRD / "speed.tif")).title == "Speed (mm/s)"
 
 
 def test_an_imported_table_loses_only_the_grid_that_was_guessed():

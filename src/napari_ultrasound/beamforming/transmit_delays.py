@@ -86,7 +86,7 @@ def arrivals(waves: Transmits, wave: int, points: np.ndarray, times: np.ndarray,
         for p in range(len(z)):
             beyond = (z[p] - az) * dz + (y[p] - ay) * dy + (x[p] - ax) * dx
             square = (z[p] - az) ** 2 + (y[p] - ay) ** 2 + (x[p] - ax) ** 2
-            # Beside the focus, the time runs evenly from one cone to the other (Nguyen and Prager 2016).
+            # Beside the focus, the time runs evenly from one cone to the other.
             times[p] = start + np.copysign(min(np.sqrt(square), abs(beyond) * stretch), beyond)
             off_axis = np.sqrt(max(square - beyond**2, 0.0)) / (abs(beyond) * slope + waves.waists[wave])
             inside[p] = hann(F32(min(max(1.5 * off_axis - 0.5, 0.0), 1.0))) * (off_axis < 1)

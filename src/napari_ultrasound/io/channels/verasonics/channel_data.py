@@ -90,4 +90,4 @@ def _echo_frequency(stream: Stream, transducer: Transducer) -> float:
     is_oversampled = stream.sampling.demodulation_mhz > max(highest, 1.3 * sent) and not stream.sampling.is_baseband
     centre = sent if stream.sampling.mode == "CUSTOM" or is_oversampled else stream.sampling.demodulation_mhz
     # The scanner can only demodulate at certain frequencies, and takes the one nearest to the probe's.
-    return transducer.frequency_mhz if abs(centre / transducer.frequency_mhz - 1) < 0.1 else centre
+    return transducer.frequency_mhz if abs(centre / transducer.frequency_mhz - 1) < 0.15 else centre
