@@ -9,7 +9,7 @@ from ..data.metadata import metadata_of
 from ..data.report import Report
 from ..data.stage import Data, Progress, Settings, Stage, history_of, kind_of, part, silent
 from ..io.files import read
-from ..io.results.record import read_recipe
+from ..io.results.record import read_record, steps_in
 from ..networks.weights_files import weights_record
 from .stages import STAGES
 
@@ -47,7 +47,7 @@ def load_recipe(path: str | Path, *, weights: str | Path | None = None) -> list[
     path = Path(path)
     with naming(path):
         is_recipe = path.suffix.lower() in (".yaml", ".yml")
-        history = read_recipe(path).history if is_recipe else history_of(read(path))
+        history = steps_in(read_record(path)) if is_recipe else history_of(read(path))
         steps = steps_of(history)
         if not steps:
             raise InputError("It records no steps.")

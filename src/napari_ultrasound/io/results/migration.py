@@ -46,7 +46,9 @@ def _state_from_history(facts: Facts) -> Facts:
             case "motion":
                 grid = facts.get("grid", {"unit": "px", "step": [1]})
                 state["motion_corrected"] = True
-                state["largest_motion_px"] = found.get(f"largest_{grid['unit']}", 0) / min(grid["step"])
+                state["largest_motion_px"] = float(found.get(f"largest_{grid['unit']}", 0)) / min(
+                    map(float, grid["step"])
+                )
     return state
 
 

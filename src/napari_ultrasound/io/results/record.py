@@ -73,18 +73,21 @@ def mask_checksum(mask: Data) -> str:
     return hashlib.sha256(np.packbits(np.asarray(mask) != 0).data).hexdigest()[:16]
 
 
-def metadata_from(record: Any, array_name: str | None = None, elements: int | None = None) -> Metadata:
-    """The metadata in a record of any released format. For a stack, give its name and any number of channels."""
+def steps_in(record: Any) -> list[Any]:
+    """The steps of a record of any released format."""
     if not isinstance(record, dict) or not isinstance(record.get("steps"), list):
         raise InputError("This is not a recipe: it has no list of steps.")
-    if not all(isinstance(step, dict) for step in record["steps"]):
-        raise InputError("Each step needs a `stage`, and may have `settings`.")
-    written_in = str(record.get("format"))
-    if written_in not in ("1", str(FORMAT)):
-        raise InputError(f"The recipe's format is {written_in}; this version reads formats 1 to {FORMAT}.")
-    facts = {**(record.get("data") or {}), "inputs": record.get("inputs") or [], "history": record["steps"]}
+    if str(record.get("format")) not in ("1", str(FORMAT)):
+        raise InputError(f"The recipe's format is {record.get('format')}; this version reads formats 1 to {FORMAT}.")
+    return record["steps"]
+
+
+def metadata_from(record: Any, array_name: str | None = None, elements: int | None = None) -> Metadata:
+    """The metadata in a record of any released format. For a stack, give its name and any number of channels."""
+    history = steps_in(record)
     with damage_explained():
-        return Metadata.of(from_format_1(facts, array_name, elements) if written_in == "1" else facts)
+        facts = {**(record.get("data") or {}), "inputs": record.get("inputs") or [], "history": history}
+        return Metadata.of(from_format_1(facts, array_name, elements) if str(record["format"]) == "1" else facts)
 
 
 def with_record(stack: xr.DataArray, record: Any, name: str) -> xr.DataArray:
@@ -107,10 +110,9 @@ def write_recipe(data: Data | Report, path: Path) -> None:
     path.write_text(yaml.safe_dump(record_of(data), sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 
-def read_recipe(path: Path) -> Metadata:
-    """The metadata of the data that the recipe made."""
+def read_record(path: Path) -> Any:
     try:
-        return metadata_from(yaml.safe_load(path.read_bytes()))
+        return yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
 

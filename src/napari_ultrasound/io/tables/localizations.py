@@ -8,7 +8,7 @@ import pandas as pd
 from ...data.errors import InputError
 from ...data.metadata import Metadata, described_by, metadata_of, with_metadata
 from ...data.tables.table import beyond_recording, columns_of, frame_count, known_grid, position_columns
-from ..results.record import file_checksum, read_recipe, recipe_beside, write_recipe_beside
+from ..results.record import file_checksum, metadata_from, read_record, recipe_beside, write_recipe_beside
 from ..results.stored_record import record_at
 from . import napari_shapes, sheet
 from .csv_writer import write_csv
@@ -53,7 +53,7 @@ def read(path: Path) -> dict[str, pd.DataFrame]:
             "For another tool's table, use Import table or the import command."
         )
     table = pd.DataFrame({name: _column(cells, name, name in required) for name in cells})
-    metadata = read_recipe(recipe_beside(path)) if recipe_beside(path).exists() else Metadata()
+    metadata = metadata_from(read_record(recipe_beside(path))) if recipe_beside(path).exists() else Metadata()
     if "outline" in table:
         table = table.astype({"outline": int, "frame": int}).assign(label=cells["label"]).reset_index(drop=True)
         return {"table": described_by(table, metadata)}
