@@ -1,6 +1,8 @@
 """Channel data with all that is needed to form its image at any points."""
 
 import math
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +23,8 @@ BATCH_SAMPLES = 2**25
 FRAME_GROUP = 16
 #: In wavelengths: an array with a finer pitch than this can steer, so all of it can listen to any point of a sector.
 PHASED_PITCH = 0.75
+#: A phased array that steers further than this scans a sector.
+SECTOR_STEERING = np.radians(15.5)
 
 
 class Cells(NamedTuple):
@@ -55,10 +59,19 @@ class Beamformer:
         assert probe
         self.probe = probe
         self.waves = waves_of(acquisition)
+        shortest_mm = acquisition.speed_mm_us / max(self.frequency_mhz, probe.frequency_mhz or 0)
+        is_phased = probe.is_flat and probe.pitch_mm < PHASED_PITCH * shortest_mm
+        are_plane = probe.is_flat and all(wave.kind == "plane" for wave in self.waves)
+        is_steered = any(wave.direction[0] < np.cos(SECTOR_STEERING) for wave in self.waves)
         #: Whether the image is the rectangle, or the box, under a flat array.
-        self.is_rectangle = probe.is_flat and all(wave.kind == "plane" for wave in self.waves)
+        self.is_rectangle = are_plane and not (is_phased and is_steered)
+        if are_plane and not self.is_rectangle:
+            # Each of these waves reaches only a strip of the sector.
+            self.waves = [replace(wave, whole_array=False) for wave in self.waves]
+        fans_out = is_steered or any(wave.kind == "diverging" for wave in self.waves)
+        usual_f_number = 0.0 if is_phased and fans_out else 1.0
         self.hann = settings.window == "hann"
-        self.f_number = self._usual_f_number() if settings.f_number is None else float(settings.f_number)
+        self.f_number = usual_f_number if settings.f_number is None else float(settings.f_number)
 
         absent = [dim for dim in ("pulse", "angle", "time") if dim not in data.dims]
         variable = data.variable.set_dims([*absent, *data.dims])
@@ -78,20 +91,20 @@ class Beamformer:
         self._elements = elements[used]
         self._receiving = receiving[:, used]
 
-    def _usual_f_number(self) -> float:
-        steers = any(wave.kind == "diverging" or abs(wave.direction[0]) < 0.95 for wave in self.waves)
-        is_phased = self.probe.is_flat and self.probe.pitch_mm < PHASED_PITCH * self.wavelength_mm
-        return 0.0 if is_phased and steers and not self.is_rectangle else 1.0
-
     def weights_at(self, point_mm: np.ndarray) -> np.ndarray:
         """The weight of each channel at one point (z, y, x)."""
         from .compiled import CELL
         from .receive_delays import apertures_of
 
-        geometry = self._geometry()
+        geometry = self._geometry
         cell = np.repeat(point_mm[:, None] * geometry.samples_per_mm, CELL, axis=1)
         aperture = apertures_of(geometry.receivers, geometry.carrier, cell)
         return np.bincount(aperture.channels, np.hypot(*aperture.table[:, 1:, 0].T), len(self._elements))
+
+    def aperture_centre(self, point_mm: np.ndarray) -> np.ndarray:
+        """The weighted mean place of the elements that listen to a point. NaN if none does."""
+        weights = self.weights_at(point_mm)
+        return weights @ element_places(self.probe)[self._elements] / (weights.sum() or np.nan)
 
     def images(
         self, cells: Cells, pixels: int, progress: Progress = silent, weights: np.ndarray | None = None
@@ -104,7 +117,7 @@ class Beamformer:
 
         pulses, _, frames, _, _ = self.values.shape
         images = allocate((pulses, frames, pixels), np.complex64, zeroed=True)
-        geometry = self._geometry()
+        geometry = self._geometry
         if weights is not None:
             fixed = geometry.receivers._replace(weights=weights, f_number=0.0, hann=False, window_follows=False)
             geometry = geometry._replace(receivers=fixed)
@@ -125,7 +138,7 @@ class Beamformer:
         in_memory = isinstance(self.values, np.ndarray)
         # IQ that is in memory already needs no working copy, so it can go in long runs.
         in_place = in_memory and self.values.dtype == np.complex64 and self._upsampling == 1
-        size = waves * channels * samples * (1 if in_memory else max(pulses // 2, 1))
+        size = waves * channels * samples * self._upsampling * (1 if in_memory else max(pulses // 2, 1))
         most = max(BATCH_SAMPLES * (8 if in_place else 1) // size, 1)
         if most < FRAME_GROUP // 2:
             return split(frames, most)
@@ -147,6 +160,7 @@ class Beamformer:
             return demodulate(records, self.frequency_mhz, self.sampling_mhz, self.acquisition.start_us)
         return records if self._upsampling == 1 else upsample(np.asarray(records, np.complex64), self._upsampling)
 
+    @cached_property
     def _geometry(self) -> Any:
         from .compiled import Carrier
         from .delay_and_sum import Geometry
@@ -221,6 +235,6 @@ def _require_facts(data: xr.DataArray, acquisition: Acquisition) -> tuple[float,
     if acquisition.transmit_count != data.sizes.get("angle", 1):
         raise InputError(
             f"{acquisition.transmit_count} transmit angles are given, but the data has "
-            f"{data.sizes.get('angle', 1)}. Check the angles and the axis order."
+            f"{data.sizes.get('angle', 1)}. Check the angles and the axis order, and select without `drop`."
         )
     return acquisition.frequency_mhz, acquisition.sampling_mhz

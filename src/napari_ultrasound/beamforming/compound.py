@@ -12,7 +12,7 @@ from ..data.stack import check_shape
 from ..data.stage import Progress, part, silent, stage
 from .beamformed_angles import sum_angles
 from .beamformer import Beamformer
-from .region import cells_of, region_of, sector_outline
+from .region import apex_of, cells_of, region_of, sector_outline
 from .settings import Compounding
 from .sound_speed import estimate_sound_speed, with_sound_speed
 
@@ -57,6 +57,7 @@ def compound(data: xr.DataArray, settings: Compounding = Compounding(), progress
         acquisition=_without_geometry(beamformer.acquisition),
         stored_axes=dims,
         sector=sector_outline(region),
+        apex=apex_of(beamformer, region),
         receive_channels=settings.channels,
         found=found,
     )

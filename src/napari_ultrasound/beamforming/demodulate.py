@@ -44,8 +44,15 @@ def upsample(iq: np.ndarray, factor: int) -> np.ndarray:
     """Baseband IQ (..., sample) at a whole multiple of its rate."""
     from scipy.signal import resample
 
-    padded = np.pad(iq, [*[(0, 0)] * (iq.ndim - 1), (0, PADDING)])
-    return resample(padded, padded.shape[-1] * factor, axis=-1)[..., : iq.shape[-1] * factor]
+    samples = iq.shape[-1]
+    finer = np.empty((iq.size // samples, samples * factor), np.complex64)
+
+    def convert(run: slice, records: np.ndarray) -> None:
+        padded = np.pad(records, [(0, 0), (0, PADDING)])
+        finer[run] = resample(padded, padded.shape[-1] * factor, axis=-1)[:, : samples * factor]
+
+    list(in_pieces(convert, iq.reshape(-1, samples), most=2**16))
+    return finer.reshape(*iq.shape[:-1], -1)
 
 
 def _pass_band(frequencies: np.ndarray, centre: float, carrier: float) -> np.ndarray:

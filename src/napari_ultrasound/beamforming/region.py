@@ -18,6 +18,8 @@ from .wavefronts import WHOLE_ARRAY, WIDEST_ANGLE, element_normals, element_plac
 COARSE_POINTS = {2: 256, 3: 64}
 #: A sector of more voxels than this gets wider ones by default.
 MOST_VOXELS = 2**24
+#: In radians: lines of sight that differ by less than this count as parallel.
+NARROWEST_FAN = 0.3
 #: The sixteen pixels that are beamformed together, in a plane and in a volume.
 CELL_SHAPE = {2: (2, 8), 3: (1, 4, 4)}
 
@@ -67,6 +69,27 @@ def sector_outline(region: Region) -> list[list[float]] | None:
 
     contour = max(find_contours(np.pad(region.inside, 1), 0.5), key=len) - 1
     return region.grid.to_world(approximate_polygon(contour, 1.0)).round(4).tolist()
+
+
+def apex_of(beamformer: Beamformer, region: Region) -> list[float] | None:
+    """The (z, x) point that a sector's lines of sight come from. Each halves the angle between its two paths."""
+    if region.inside is None or region.inside.ndim == 3:
+        return None
+    from .transmit_delays import packed, travel_directions
+
+    pixels = np.flatnonzero(region.inside)
+    points = points_of(region.grid, pixels[np.linspace(0, len(pixels) - 1, 34)[1:-1].astype(int)])
+    sent = travel_directions(packed(beamformer.waves, beamformer.wavelength_mm, 1.0, 0.0), points)
+    heard = np.array([point - beamformer.aperture_centre(point) for point in points.T])[:, [0, 2]]
+    angles = (np.arctan2(*sent[::-1]) + np.arctan2(*heard.T[::-1])) / 2
+    known = np.isfinite(angles) & sent.any(axis=0)
+    if known.sum() < 3 or np.ptp(angles[known]) < NARROWEST_FAN:
+        return None
+    normals = np.column_stack([np.sin(angles), -np.cos(angles)])[known]
+    apex = np.linalg.lstsq(normals, (normals * points[[0, 2]].T[known]).sum(axis=1))[0]
+    # A sector that begins at the array can have its apex only behind it.
+    apex[0] = min(apex[0], region.grid.origin[0] - region.grid.step[0])
+    return apex.round(4).tolist()
 
 
 def points_of(grid: Grid, pixels: np.ndarray) -> np.ndarray:

@@ -26,6 +26,8 @@ MOST_PATCHES = {2: 16, 3: 6}
 RIVAL = 80
 #: In dB of the fourth powers: by how much at least, and by how much if there are too few patches to test it.
 LEAST_LEAD, CLEAR_LEAD = 0.15, 0.5
+#: Focused beams move with the speed, and so light each echo more or less. The lead must be larger than that effect.
+FOCUSED_LEAD = 1.5
 
 
 def with_sound_speed(data: xr.DataArray, speed_m_s: float) -> xr.DataArray:
@@ -53,7 +55,9 @@ def estimate_sound_speed(
 
     levels = focus(SPEEDS, part(progress, 0, 2))
     best = int(np.argmax(np.nan_to_num(levels.sum(axis=1), nan=-np.inf)))
-    if best in (0, len(SPEEDS) - 1) or not _is_clear(levels[best] - levels[abs(SPEEDS - SPEEDS[best]) >= RIVAL]):
+    leads = levels[best] - levels[abs(SPEEDS - SPEEDS[best]) >= RIVAL]
+    least = FOCUSED_LEAD if any(wave.kind == "focused" for wave in stated.waves) else LEAST_LEAD
+    if best in (0, len(SPEEDS) - 1) or not _is_clear(leads, least):
         raise InputError(
             f"The echoes show no clear focus between {SPEEDS[0]:.0f} and {SPEEDS[-1]:.0f} m/s, so the sound speed "
             "cannot be estimated. Enter it under Calibration, or keep the file's own."
@@ -66,13 +70,13 @@ def estimate_sound_speed(
     return float(SPEEDS[best] + candidates[np.argmax(curve(candidates))])
 
 
-def _is_clear(leads: np.ndarray) -> bool:
+def _is_clear(leads: np.ndarray, least: float) -> bool:
     """Whether the best speed leads each rival (rival, patch) by more than the patches differ among themselves."""
     leads, patches = leads[np.isfinite(leads).all(axis=1)], leads.shape[1]
     if not leads.size:
         return False
     doubt = 2 * leads.std(axis=1, ddof=1) / np.sqrt(patches) if patches > 2 else CLEAR_LEAD
-    return bool((leads.mean(axis=1) > np.maximum(doubt, LEAST_LEAD)).all())
+    return bool((leads.mean(axis=1) > np.maximum(doubt, least)).all())
 
 
 def _one_frame(data: xr.DataArray) -> xr.DataArray:

@@ -136,6 +136,17 @@ def in_any_beam(waves: Transmits, points: np.ndarray) -> np.ndarray:
     return lit
 
 
+def travel_directions(waves: Transmits, points: np.ndarray) -> np.ndarray:
+    """(2, point): the sum of the (z, x) directions of the waves that reach each point."""
+    total = np.zeros((2, points.shape[1]))
+    times, inside = np.empty((3, points.shape[1])), np.empty(points.shape[1], F32)
+    for wave in range(len(waves.models)):
+        for time, shift in zip(times, ([1e-3, 0, 0], [0, 0, 1e-3], [0, 0, 0])):
+            arrivals(waves, wave, points + np.array(shift)[:, None], time, inside)
+        total += inside * (times[:2] - times[2])
+    return total
+
+
 @kernel
 def transmit_table(waves: Transmits, carrier: Carrier, points: np.ndarray) -> np.ndarray:
     """(wave, cell, 3, point): the delay, and the weighted cosine and sine of its phase."""

@@ -15,7 +15,7 @@ from ..data.geometry.transmit import Transmit
 #: Scanners round delays to their clock, which is never coarser than this.
 CLOCK_US = 0.012
 #: In wavelengths: how far the delays may stray from those of the wave that stands for them.
-MISFIT = 0.2
+MISFIT, PLANE_MISFIT = 0.2, 0.15
 #: In wavelengths: a narrower aperture spreads its wave too much for it to count as plane.
 NARROWEST_PLANE = 10
 #: An aperture that spans this fraction of the array counts as the whole array.
@@ -142,10 +142,15 @@ class _Array:
         if np.ptp(np.sign(np.array(transmit.apodization or fires, float)[fires])) > 0:
             raise InputError("its elements fire with opposite signs, as in a Hadamard-coded sequence.")
         places, paths = self.places[fires], transmit.firing_times_us[fires] * self.speed
+        if np.ptp(paths) > 1.2 * np.linalg.norm(np.ptp(places, axis=0)) + self.wavelength:
+            raise InputError("its delays last longer than sound takes to cross the aperture. Check their unit.")
         aperture = np.array([places.min(axis=0), places.max(axis=0)])
         spans = np.ptp(places, axis=0)[1:] >= WHOLE_ARRAY * np.ptp(self.places, axis=0)[1:]
         wave = self._plane(places, paths, bool(spans.all())) or self._focused(places, paths)
-        wave = wave or (self._from_a_point(places, paths) if self.is_matrix else self._from_wavelets(fires, paths))
+        if wave is None and not self.is_matrix:
+            wave = self._from_wavelets(fires, paths)
+        if wave is None and self.is_flat:
+            wave = self._from_a_point(places, paths)
         if wave is None:
             raise InputError(
                 "its delays make no plane, diverging or focused wave. Several beams at once, and coded delays, "
@@ -160,7 +165,7 @@ class _Array:
         centre = places.mean(axis=0)
         sines = np.linalg.lstsq(places[:, 1:] - centre[1:], paths - paths.mean())[0]
         misfit = abs((places[:, 1:] - centre[1:]) @ sines + paths.mean() - paths).max()
-        if misfit > CLOCK_US * self.speed or sines @ sines >= 1:
+        if misfit > max(PLANE_MISFIT * self.wavelength, CLOCK_US * self.speed) or sines @ sines >= 1:
             return None
         direction = np.r_[np.sqrt(1 - sines @ sines), sines]
         return Wave("plane", paths.mean(), centre, direction, edges=self._flat_edges(places, lambda _: direction))

@@ -36,6 +36,8 @@ class Metadata(BaseModel):
     imaged_region: tuple[float, float, float, float] | None = None
     #: The (z, x) vertices of what was insonified, where that is not the whole image.
     sector: list[tuple[float, float]] | None = None
+    #: The (z, x) point from which the sector's lines of sight fan out. None if they are nearly parallel.
+    apex: tuple[float, float] | None = None
     #: A pixel's width over its height, in an uncalibrated image.
     pixel_aspect: PositiveFloat | None = None
     #: Whether the pauses between blocks are unknown. The times then run on as if there were none.

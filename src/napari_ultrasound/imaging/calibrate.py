@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from ..beamforming.wavefronts import plane_wave_angles
+from ..beamforming.wavefronts import plane_wave_angles, wave_kinds
 from ..data.errors import InputError
 from ..data.frame_times import (
     frame_rate_of,
@@ -102,11 +102,13 @@ def _calibrate_channels(stack: xr.DataArray, settings: Calibration) -> xr.DataAr
         whole = whole.changed(sampling_mhz=settings.sampling_mhz * sample_step(stack))
     if settings.pitch_mm and not (whole.probe and np.isclose(settings.pitch_mm, whole.probe.pitch_mm, rtol=1e-4)):
         if whole.probe and whole.probe.kind != "linear":
-            raise InputError(f"The file says where each element of its {whole.probe.kind} array is. It takes no pitch.")
+            raise InputError(f"The pitch of a {whole.probe.kind} array can only be corrected in its file.")
         probe = whole.probe and Probe.at(np.multiply(whole.probe.x_mm, settings.pitch_mm / whole.probe.pitch_mm))
         whole = whole.changed(pitch_mm=settings.pitch_mm, probe=probe)
     if not settings.angles_deg or _are_its_angles(settings.angles_deg, acquisition_of(stack)):
         return with_metadata(stack, acquisition=whole)
+    if (kinds := wave_kinds(acquisition_of(stack))) not in (None, "plane"):
+        raise InputError(f"The file's delays make {kinds} waves. Angles can only be set for plane waves.")
     whole = whole.changed(angles_deg=settings.angles_deg, transmits=None)
     return with_transmits_numbered(with_metadata(stack, acquisition=whole))
 
@@ -194,7 +196,7 @@ def _rename_axes(stack: xr.DataArray, axes: list[str]) -> xr.DataArray:
     acquisition = acquisition_of(stack)
     if ("element", "element") not in zip(as_stored.dims, axes):
         acquisition = acquisition.changed(element_count=None, channel_elements=None)
-    return with_acquisition(described_like(renamed, stack, stored_axes=axes, sector=None), acquisition)
+    return with_acquisition(described_like(renamed, stack, stored_axes=axes, sector=None, apex=None), acquisition)
 
 
 def _follow_wavelength(grid: Grid, before: Acquisition, after: Acquisition) -> Grid:

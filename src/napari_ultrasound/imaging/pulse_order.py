@@ -17,11 +17,13 @@ FITS = 0.25
 CLEARLY_BETTER = 0.3
 #: The pulses share an echo if one mixture of them holds this fraction of what stands above the noise.
 SHARED = 0.8
+#: Two half pulses are unlike if their difference holds this fraction of the energy of their sum.
+UNLIKE_HALVES = 1e-3
 #: Of each pulse, at most 8 frames are looked at, and fewer if they hold more values than this.
 SAMPLE_VALUES = 2**16
 
 
-def choose_order(stack: xr.DataArray, stated: Order | None) -> tuple[Order, str]:
+def choose_order(stack: xr.DataArray, gram: np.ndarray, stated: Order | None) -> tuple[Order, str]:
     """The order of the stack's pulses, and how it is known. A stated order is checked against the data."""
     count = stack.sizes["pulse"]
     labels = tuple(map(str, stack["pulse"].values))
@@ -33,7 +35,7 @@ def choose_order(stack: xr.DataArray, stated: Order | None) -> tuple[Order, str]
     if not 2 <= count <= len(BASIS) and not stated:
         raise InputError(f"There are {count} pulses, but two to {len(BASIS)} can be combined.")
     expected = stated or named
-    left = _unexplained(stack)
+    left = _unexplained(gram)
     if not left:
         if expected is None and count != len(BASIS):
             raise InputError(f"The {count} pulses share no tissue echo that shows their order. Set the pulse order.")
@@ -46,7 +48,7 @@ def choose_order(stack: xr.DataArray, stated: Order | None) -> tuple[Order, str]
             f"The pulse order {', '.join(stated)} does not cancel the tissue, but {', '.join(best)} does. "
             "Correct the order, or leave it empty."
         )
-    if left[best] >= FITS:
+    if left[best] >= FITS or not _has_its_halves(gram, best):
         raise InputError(
             "No order of these pulses cancels the tissue, so they are not the basis pulses. "
             "Check the axis order, or set the pulse order."
@@ -54,8 +56,24 @@ def choose_order(stack: xr.DataArray, stated: Order | None) -> tuple[Order, str]
     return best, "from the tissue"
 
 
-def _unexplained(stack: xr.DataArray) -> dict[Order, float]:
-    """For each order, the fraction of the energy that linear tissue would not explain. Empty without tissue."""
+def halves_differ(gram: np.ndarray, order: Order) -> bool:
+    """Whether tissue answers the two half pulses differently, as it does when each comes from half of the elements."""
+    if not {"half_a", "half_b"} <= set(order) or len(order) < 3:
+        return False
+    a, b = order.index("half_a"), order.index("half_b")
+    difference, total = (gram[a, a] + gram[b, b] + sign * 2 * gram[a, b] for sign in (-1, 1))
+    noise = 2 * np.linalg.eigvalsh(gram)[0]
+    return bool(difference > max(3 * noise, UNLIKE_HALVES * total))
+
+
+def _has_its_halves(gram: np.ndarray, order: Order) -> bool:
+    """Whether the pulses that an order calls halves are clearly weaker than the strongest."""
+    shared = abs(np.linalg.eigh(gram)[1][:, -1])
+    return all(level < 0.8 * shared.max() for name, level in zip(order, shared) if abs(BASIS[name]) < 1)
+
+
+def pulse_products(stack: xr.DataArray) -> np.ndarray:
+    """(pulse, pulse): the Gram matrix of a sample of the echoes."""
     count = stack.sizes["pulse"]
     most_frames = max(SAMPLE_VALUES // (stack.size // count // stack.sizes.get("time", 1)), 1)
     step = -(-stack.sizes.get("time", 1) // min(most_frames, 8))
@@ -63,12 +81,17 @@ def _unexplained(stack: xr.DataArray) -> dict[Order, float]:
     # Unsigned RF rides on an offset, which is the same for every pulse.
     sample = sample if sample.dtype.kind == "c" else sample - sample.mean(axis=-2, keepdims=True)
     echoes = sample.reshape(count, -1).view(np.float32).astype(float)
-    gram = echoes @ echoes.T
+    return echoes @ echoes.T
+
+
+def _unexplained(gram: np.ndarray) -> dict[Order, float]:
+    """For each order, the fraction of the energy that linear tissue would not explain. Empty without tissue."""
+    count = len(gram)
     energies = np.linalg.eigvalsh(gram)
     above_noise = energies - energies[0]
     if count < 2 or not energies[-1] > 2 * energies[0] or above_noise[-1] < SHARED * above_noise.sum():
         return {}
-    gram -= energies[0] * np.eye(count)
+    gram = gram - energies[0] * np.eye(count)
     left = {}
     for order in permutations(BASIS, count):
         if {"full", "inverted"} & set(order):

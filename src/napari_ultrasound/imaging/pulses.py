@@ -14,7 +14,7 @@ from ..data.quantity import ECHOES, Quantity
 from ..data.stack import quantity_of
 from ..data.stage import Listed, Progress, Settings, silent, stage
 from .beamformed_rf import carrier_axis
-from .pulse_order import BASIS, choose_order
+from .pulse_order import BASIS, choose_order, halves_differ, pulse_products
 
 MODES: dict[str, dict[str, float]] = {
     "B-mode": {"full": 1},
@@ -25,6 +25,11 @@ MODES: dict[str, dict[str, float]] = {
     "PI-2": {"full": 1, "inverted": 1},
     "AM-2": {"full": 1, "half_a": -2},
     "AMPI-3": {"inverted": 1, "half_a": 1, "half_b": 1},
+}
+#: Half of the elements make grating lobes that the full pulse lacks. They cancel only in the sum of both halves.
+HALF_APERTURE_MODES: dict[str, dict[str, float]] = {
+    "B-mode-ii": {"half_a": 1, "half_b": 1},
+    "AM-2": {"full": 1, "half_a": -1, "half_b": -1},
 }
 
 
@@ -67,15 +72,19 @@ def combine_pulses(stack: xr.DataArray, settings: Pulses = Pulses(), progress: P
         raise InputError("These pulses are already combined into modes.")
     if quantity_of(stack) not in (Quantity.IQ, Quantity.RF) and stack.min() >= 0 and not carrier_axis(stack):
         raise InputError("Pulses cancel by their phase, which these envelope images have lost. Use IQ or RF.")
-    order, known = choose_order(stack, settings.pulse_order)
-    possible = [mode for mode, weights in MODES.items() if set(weights) <= set(order)]
-    modes = list(settings.modes or possible)
+    gram = pulse_products(stack)
+    order, known = choose_order(stack, gram, settings.pulse_order)
+    are_apertures = halves_differ(gram, order)
+    recipes = MODES | HALF_APERTURE_MODES if are_apertures else MODES
+    possible = [mode for mode, weights in recipes.items() if set(weights) <= set(order)]
+    modes = list(settings.modes or [mode for mode in possible if not (are_apertures and mode == "B-mode-iii")])
     if lacking := [mode for mode in modes if mode not in possible]:
         raise InputError(f"{lacking[0]} needs the pulses {', '.join(MODES[lacking[0]])}.")
-    weights = np.array([[MODES[mode].get(pulse, 0) for pulse in order] for mode in modes], np.float32)
+    weights = np.array([[recipes[mode].get(pulse, 0) for pulse in order] for mode in modes], np.float32)
     values = _weighted(weights, stack.data.astype(working_type(stack), copy=False))
     coords = {name: coord.variable for name, coord in stack.coords.items() if "pulse" not in coord.dims}
     found = {"pulse_order": list(order), "order_known": known}
+    found |= {"half_pulses": "added, because they differ"} if are_apertures else {}
     return described_like(xr.DataArray(values, coords | {"pulse": modes}, stack.dims, stack.name), stack, found=found)
 
 

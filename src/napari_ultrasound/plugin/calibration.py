@@ -46,7 +46,7 @@ class CalibrationWidget(StageWidget):
         """What the layer has stands in grey in each empty box."""
         facts: dict[str, Any] = {}
         layer = self.input.value
-        sides = VOXEL if layer is not None and "y" in origin_of(layer).dims else IMAGE_ONLY
+        sides = VOXEL if layer is not None and {"z", "y"} <= set(origin_of(layer).dims) else IMAGE_ONLY
         with suppress(InputError):
             data = from_layer(self.input.layer)
             facts = describe(data)
@@ -56,6 +56,7 @@ class CalibrationWidget(StageWidget):
         absent: tuple[str, ...] = IMAGE_ONLY if kind == "channels" else CHANNEL_ONLY
         absent += ("axes",) if kind in ("localizations", "tracks") else ()
         absent += () if sides == VOXEL else ("pixel_y_mm",)
+        absent += () if facts.get("waves") in (None, "plane") else ("angles_deg",)
         for editor in self.form:
             editor.value, editor.visible = "", editor.name not in absent
             self.form.hint(editor.name, to_text(facts.get(editor.name)) or "unknown")

@@ -1,8 +1,12 @@
 """The widgets that are little more than their stage."""
 
+from typing import Any
+
 from napari import Viewer
+from napari.layers import Layer
 
 from ..beamforming.settings import ONLY_FOR_VOLUMES
+from ..data.stage import Settings
 from .bridge.layers import facts_of
 from .controls.stage_widget import StageWidget
 
@@ -14,6 +18,11 @@ class CompoundingWidget(StageWidget):
         super().__init__(napari_viewer)
         self.input.changed.connect(self._suit_the_probe)
         self._suit_the_probe()
+
+    def finish(self, source: Layer, settings: Settings, result: Any) -> None:
+        super().finish(source, settings, result)
+        # A sector is far wider than the channel data that the view was fitted to.
+        self.viewer.reset_view()
 
     def _suit_the_probe(self) -> None:
         probe = None if self.input.value is None else facts_of(self.input.value).acquisition.probe

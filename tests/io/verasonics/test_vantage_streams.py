@@ -68,10 +68,20 @@ def test_a_superframe_is_a_block_with_its_own_times(only):
     assert not metadata_of(data).pauses_unknown
 
 
-@pytest.mark.parametrize("ending", [{"waits": {5: None}}, {"triggerIn": 0}])
+@pytest.mark.parametrize("ending", [{"waits": {5: None}}, {"pause": 19}])
 def test_a_pause_that_is_not_stated_stays_unknown(only, ending):
     data = only(fired([1, 4] * 3, **ending))
     assert times_us(data) == [0, 400, 800, 1200, 1600, 2000]
+    assert data["block"].values.tolist() == [0, 0, 0, 1, 1, 1]
+    assert metadata_of(data).pauses_unknown
+
+
+def test_a_trigger_is_awaited_before_its_own_acquisition(only):
+    script = Script()
+    transmit = script.transmit(2)
+    for frame, position in np.ndindex(2, 3):
+        script.acquire(transmit, None, frame + 1, wait=200, **({} if position else {"triggerIn": 0}))
+    data = only(script)
     assert data["block"].values.tolist() == [0, 0, 0, 1, 1, 1]
     assert metadata_of(data).pauses_unknown
 

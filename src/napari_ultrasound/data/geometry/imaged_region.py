@@ -50,6 +50,8 @@ def with_regions_moved(data: Described, old: Grid, new: Grid) -> Described:
         data = with_metadata(data, imaged_region=corners.ravel().tolist())
     if metadata.sector:
         data = with_metadata(data, sector=new.to_world(old.to_pixels(np.array(metadata.sector))).tolist())
+    if metadata.apex:
+        data = with_metadata(data, apex=new.to_world(old.to_pixels(np.array(metadata.apex))).tolist())
     return data
 
 

@@ -43,7 +43,7 @@ def read(path: Path) -> dict[str, xr.DataArray]:
 def write(stack: xr.DataArray, path: Path) -> None:
     """OME-TIFF if the name says so or ImageJ's format cannot hold the values, otherwise ImageJ's."""
     if is_channel_data(stack) or stack.dtype.kind == "c":
-        raise InputError("TIFF cannot hold channel data or complex IQ. Save it as .zarr.")
+        raise InputError("TIFF cannot hold channel data or complex IQ. Save it as .zarr, or save its B-mode image.")
     grid, rate = grid_of(stack), frame_rate_of(stack)
     times = uneven_times_of(stack)
     note = note_for(stack)

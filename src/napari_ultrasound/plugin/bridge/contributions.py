@@ -9,6 +9,7 @@ from napari import current_viewer
 from napari.layers import Layer
 
 from ...data.errors import InputError, OutputExists
+from ...data.geometry.channels import is_channel_data
 from ...data.metadata import metadata_of
 from ...io.files import claims, read_all
 from ...io.listing import stem_of
@@ -28,13 +29,18 @@ def read_layers(path: str | Path | list[str]) -> list[LayerData]:
     layers = []
     for one in path if isinstance(path, list) else [path]:
         found = read_all(one)
+        own: list[LayerData] = []
         for key, data in found.items():
             # A layer's name shows in screenshots, and napari suggests it as the name of a saved file.
             metadata = metadata_of(data)
             stem = stem_of(Path(one if metadata.is_result else metadata.inputs[0]))
             # A study's images have one name in each of 128/, 64/ and 16/.
             method = f" {folder}" if (folder := Path(one).parent.name) in ("128", "64", "16") else ""
-            layers.append(to_layer(data, stem.removesuffix(".ome") + method + (f" {key}" if len(found) > 1 else "")))
+            own.append(to_layer(data, stem.removesuffix(".ome") + method + (f" {key}" if len(found) > 1 else "")))
+        if len(own) > 1 and is_channel_data(next(iter(found.values()))):
+            # The first stream is the one for the job. On top, it is also the one that the steps pick.
+            own = [(values, options | {"visible": False}, kind) for values, options, kind in own[:0:-1]] + own[:1]
+        layers += own
     return layers
 
 

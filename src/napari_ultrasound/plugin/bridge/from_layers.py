@@ -87,7 +87,10 @@ def _stack_of(layer: Image | Labels, units_of: Layer) -> xr.DataArray:
     values = values.data if isinstance(values, xr.Variable) else values
     origin = origin_of(layer)
     rate = _frame_rate(layer, origin.dims.index("time")) if "time" in origin.dims else None
-    stack = make_stack(values, origin.dims, frame_rate_hz=rate, quantity=origin.metadata.quantity)
+    dims = origin.dims
+    if "sample" in dims and "y" in dims:
+        values, dims = values[..., 0, :, :], tuple(dim for dim in dims if dim != "y")
+    stack = make_stack(values, dims, frame_rate_hz=rate, quantity=origin.metadata.quantity)
     if rate and origin.frame_times is not None and len(origin.frame_times) == stack.sizes["time"]:
         stack = with_frame_times(stack, origin.frame_times / rate)
     stack = described_by(stack, metadata_of(stack).overlaid(origin.metadata)).rename(origin.name or stack.name)

@@ -79,8 +79,14 @@ def _image(stack: xr.DataArray) -> LayerData:
     grid = _channel_grid(stack) if is_channel_data(stack) else grid_of(stack)
     dims = list(map(str, stack.dims))
     shown = [1, 0, 2] if is_volume(stack) else [0, 1]
-    options = _axes(dims, frame_rate_of(stack), np.take(grid.step, shown), np.take(grid.origin, shown), grid.unit)
+    step, origin = np.take(grid.step, shown), np.take(grid.origin, shown)
     metadata, quantity = metadata_of(stack), quantity_of(stack)
+    if is_channel_data(stack) and (probe := metadata.acquisition.probe) and probe.kind == "matrix":
+        # An axis for y keeps the sliders in line with those of the volume that this becomes.
+        stack = stack.expand_dims("y", -3)
+        dims.insert(-2, "y")
+        step, origin = np.r_[probe.pitch_mm, step], np.r_[0, origin]
+    options = _axes(dims, frame_rate_of(stack), step, origin, grid.unit)
     coords = {name: stack[name].variable for name in KEPT_COORDINATES if name in stack.coords}
     options["metadata"] = {KEY: Origin(metadata, str(stack.name), tuple(dims), coords, None, grid, _frame_times(stack))}
     if quantity is Quantity.MASK:

@@ -1,5 +1,6 @@
 """From decluttered frames to a table of bubble positions."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -14,7 +15,7 @@ from ...data.errors import InputError
 from ...data.frame_times import block_runs, frame_rate_of, uneven_times_of
 from ...data.geometry.imaged_region import sector_mask
 from ...data.metadata import metadata_of, with_metadata
-from ...data.piecewise import in_pieces, load, runs_within_blocks, series
+from ...data.piecewise import in_pieces, load, runs_within_blocks, series_with_progress
 from ...data.quantity import ECHOES
 from ...data.repeats import repeats_found, without_repeats
 from ...data.stack import grid_of
@@ -26,6 +27,7 @@ from ..clutter.filters import Declutter, declutter
 from ..tracking.frame_numbers import ticks_of
 from . import conventional
 from .noise_and_psf import USUAL_FWHM_PX, NoiseAndPsf, measure_noise_and_psf
+from .polar import PolarGrid
 from .refine import refined, unsplit
 
 #: Values that one thread localizes at a time.
@@ -86,25 +88,13 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
     stack = rf_as_iq(stack.squeeze("angle", drop=True) if "angle" in stack.dims else stack)
     if settings.method == "srusnet" and settings.preset == "paper":
         stack = _difference_filtered(stack)
-    grid, tables, sizes = grid_of(stack), [], []
+    grid = grid_of(stack)
     distinct, numbers = without_repeats(stack)
     times = _own_times(stack, distinct)
-    ticks = np.arange(len(numbers)) if times is None else ticks_of(times)
-    in_sector = metadata_of(stack).sector is not None
     blocks = _block_numbers(distinct)
-    ticks = ticks + blocks * BLOCK_SPACING
-    runs = runs_within_blocks(distinct, SURVEY_FRAMES)
-    jobs = [(index, frames, run) for index, frames in series(distinct) for run in runs]
+    ticks = (np.arange(len(numbers)) if times is None else ticks_of(times)) + blocks * BLOCK_SPACING
     find = partial(_with_network, ticks, blocks) if settings.method == "srusnet" else _conventionally
-    for done, (index, frames, run) in enumerate(jobs):
-        measured = measure_noise_and_psf(frames[run], in_sector)
-        fwhm = np.array([settings.psf_z_px or measured.fwhm[0], settings.psf_x_px or measured.fwhm[1]])
-        table = find(frames, run, measured, fwhm, settings, part(progress, done, len(jobs)))
-        tables.append(table.assign(mode=str(stack["pulse"].values[index])) if index else table)
-        sizes.append(fwhm)
-    table = pd.concat(tables, ignore_index=True).astype({"frame": int})
-    if in_sector:
-        table = _within(sector_mask(stack, grid), table, np.median(sizes, axis=0), settings)
+    table, fwhm = _in_pixels(distinct, find, settings, progress)
     if blocks.any():
         table["block"] = blocks[table["frame"]]
     if times is not None:
@@ -114,10 +104,36 @@ def localize(stack: xr.DataArray, settings: Localization = Localization(), progr
     if "sigma_z" in table:
         table[["sigma_z", "sigma_x"]] *= np.array(grid.step)
     table = table.rename(columns={name: f"{name}_{grid.unit}" for name in ("z", "x", "sigma_z", "sigma_x")})
-    psf = np.median(sizes, axis=0).round(3).tolist()
+    psf = fwhm.round(3).tolist()
     modes = [str(mode) for mode in stack["pulse"].values] if "pulse" in stack.dims else None
     found = {"psf_px": psf} | repeats_found(stack, distinct) | _weights_used(settings)
     return with_metadata(found_in(table, stack), modes=modes, psf_px=psf, found=found)
+
+
+def _in_pixels(
+    stack: xr.DataArray, find: Callable[..., pd.DataFrame], settings: Localization, progress: Progress
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The bubbles of every mode and frame in the stack's pixels, and their usual (z, x) width."""
+    metadata, grid = metadata_of(stack), grid_of(stack)
+    sector = sector_mask(stack, grid) if metadata.sector else None
+    polar = None
+    if sector is not None and metadata.apex and sector.sum() > 16:
+        polar = PolarGrid(grid, sector, metadata.apex, metadata.acquisition.wavelength_mm)
+        sector = polar.sector
+    runs = runs_within_blocks(stack, SURVEY_FRAMES)
+    tables, sizes = [], []
+    for index, frames, share in series_with_progress(stack, progress):
+        frames = polar.resampled(frames) if polar else frames
+        for done, run in enumerate(runs):
+            measured = measure_noise_and_psf(frames[run], in_sector=sector is not None)
+            fwhm = np.array([settings.psf_z_px or measured.fwhm[0], settings.psf_x_px or measured.fwhm[1]])
+            table = find(frames, run, measured, fwhm, settings, part(share, done, len(runs)))
+            tables.append(table.assign(mode=str(stack["pulse"].values[index])) if index else table)
+            sizes.append(fwhm)
+    table = pd.concat(tables, ignore_index=True).astype({"frame": int})
+    fwhm = np.median(sizes, axis=0)
+    table = table if sector is None else _within(sector, table, fwhm, settings)
+    return polar.to_cartesian(table) if polar else table, fwhm
 
 
 def _within(sector: np.ndarray, table: pd.DataFrame, fwhm: np.ndarray, settings: Localization) -> pd.DataFrame:

@@ -14,7 +14,6 @@ NOOP_US = 0.2
 #: Without timeToNextAcq, a shorter noop does not fix the interval: the scanner's own delays count too.
 SHORTEST_TIMED_NOOP_US = 1000
 #: Commands that wait for something outside the scanner.
-WAITS = ("triggerin", "pause")
 #: Of a loop that would run more events than this, only the first and last passes are run.
 LONGEST_LOOP = 1000
 MOST_STEPS = 2_000_000
@@ -84,7 +83,7 @@ class _Clock:
             self.stated_us += command.argument
         elif command.name == "noop":
             self.noop_us += command.argument * NOOP_US
-        elif command.name in WAITS:
+        elif command.name == "pause":
             self.waits = True
 
 
@@ -124,6 +123,8 @@ class _Sequencer:
                 return
             self.reached.add(number)
             event = self.events[number - 1]
+            # The scanner waits for a trigger before the event's own acquisition.
+            self.clock.waits |= any(command.name == "triggerin" for command in event.commands)
             if event.tx or event.rcv:
                 yield Firing(event.tx, event.rcv, self.clock.fire(event.rcv and self.receptions[event.rcv - 1].end_us))
             following = number + 1
