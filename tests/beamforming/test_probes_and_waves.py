@@ -51,6 +51,12 @@ SEQUENCES = {
         [(15, 0, -8), (30, 0, 9)],
     ),
     "phased, diverging": (PHASED, [diverging(PHASED, (-6, 0, x)) for x in (-2, 0, 1.5)], [(20, 0, 6), (33, 0, -17)]),
+    "phased, steered plane waves": (
+        PHASED,
+        [plane(PHASED, angle) for angle in range(-35, 36, 5)],
+        [(18, 0, -9), (33, 0, 15)],
+    ),
+    "phased, almost a half circle": (PHASED, [diverging(PHASED, (-1, 0, 0.3))], [(20, 0, 6), (27, 0, -17)]),
     "phased, focused sector": (
         PHASED,
         [focused(PHASED, (30 * np.cos(a), 0, 30 * np.sin(a))) for a in np.radians(np.arange(-40, 41, 2))],
@@ -99,6 +105,16 @@ def test_the_probe_and_the_waves_are_described(name, probe, waves):
     assert (facts["probe"], facts["waves"]) == (probe, waves)
 
 
+def test_delays_on_a_coarse_clock_are_still_plane_waves():
+    data = channel_data(LINEAR, [np.round(12 * plane(LINEAR, 7)) / 12], [(20, 0, 3)])
+    assert us.describe(data)["angles_deg"] == pytest.approx([7], abs=0.1)
+
+
+def test_typed_angles_do_not_replace_other_waves():
+    with pytest.raises(us.InputError, match="diverging waves"):
+        us.calibrate(recording("phased, diverging")[0], us.Calibration(angles_deg=(-9, 0, 9)))
+
+
 def test_the_default_region_is_the_sector_that_was_insonified():
     data = channel_data(CURVED, [np.zeros(80)], [(20, 0, 0)], depth_mm=40)
     image = us.compound(data.copy(data=np.random.default_rng(0).normal(size=data.shape)))
@@ -140,6 +156,7 @@ def two_beams():
         (LINEAR, us.Transmit.of(two_beams()), "Several beams"),
         (LINEAR, us.Transmit.of(np.random.default_rng(0).random(72)), "coded delays"),
         (LINEAR, us.Transmit.of(np.zeros(72), [1, -1] * 36), "Hadamard"),
+        (LINEAR, us.Transmit.of(1e6 * plane(LINEAR, 5)), "Check their unit"),
         (LINEAR, us.Transmit.of(np.full(72, np.nan)), "no element fires"),
         (us.Probe.at(20 * np.sin(np.arange(72) / 11.5), 0, 20 * np.cos(np.arange(72) / 11.5)), None, "Ring arrays"),
         (us.Probe.at(np.arange(72) % 9, np.arange(72) // 9, np.square(np.arange(72) % 9) / 30), None, "not flat"),

@@ -70,3 +70,20 @@ def test_a_recording_s_own_names_are_checked_too():
     pulses = tissue_and_bubble([1, -1, 0.5, 0.5]).assign_coords(pulse=NAMES)
     found = us.history_of(us.combine_pulses(pulses))[-1]["found"]
     assert found["pulse_order"] == ["full", "inverted", "half_a", "half_b"]
+
+
+@pytest.mark.parametrize("names", [["half_a", "full", "half_b"], NAMES])
+def test_half_apertures_are_added_so_that_their_grating_lobes_cancel(names):
+    tissue, lobes, *noises = noise(np.random.default_rng(0), 6, 3, 24, 30)
+    echoes = {"half_a": tissue / 2 + lobes / 3, "full": tissue, "inverted": -tissue, "half_b": tissue / 2 - lobes / 3}
+    pulses = np.array([echoes[name] + 1e-3 * extra for name, extra in zip(names, noises)])
+    modes = us.combine_pulses(stack(pulses).assign_coords(pulse=names))
+    assert abs(modes.sel(pulse="AM-2")).max() < 0.01
+    assert abs(modes.sel(pulse="B-mode-ii") - tissue).max() < 0.01
+    assert "B-mode-iii" not in modes["pulse"]
+
+
+def test_a_full_pulse_is_not_taken_for_a_half():
+    tissue = noise(np.random.default_rng(0), 3, 24, 30)
+    with pytest.raises(us.InputError, match="not the basis pulses"):
+        us.combine_pulses(stack(np.array([tissue, -tissue, tissue])))

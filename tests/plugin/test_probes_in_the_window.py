@@ -1,6 +1,10 @@
+from itertools import product
+
 import numpy as np
 import pytest
+from matlab import write_mat
 from scenes import channel_data, diverging, matrix, peak_near, plane
+from workspaces import Script
 
 import napari_ultrasound as us
 from napari_ultrasound.data.metadata import metadata_of
@@ -35,3 +39,24 @@ def test_a_matrix_array_gives_a_volume_with_a_slider_for_y(window, tmp_path):
     expected = us.compound(us.read(tmp_path / "a.zarr"), us.Compounding(step_y_mm=0.2))
     assert us.grid_of(from_layer(layer)).matches(us.grid_of(expected))
     np.testing.assert_array_equal(from_layer(layer), expected)
+
+
+def test_the_sliders_of_a_matrix_recording_fit_its_volumes(window, tmp_path):
+    probe = matrix()
+    frame = channel_data(probe, [plane(probe, 0)], [(9, 0.8, -1.1)], depth_mm=13)
+    facts = us.acquisition_of(frame)
+    data = us.make_stack(np.array([frame] * 3), ["time", *frame.dims], acquisition=facts, frame_rate_hz=800)
+    us.save(data, tmp_path / "a.zarr")
+    window.open(tmp_path / "a.zarr")
+    window.run(widgets.CompoundingWidget)
+    assert window.viewer.dims.nsteps[-4:-2] == window.viewer.layers[-1].data.shape[:2]
+
+
+def test_the_ensemble_of_two_streams_is_the_one_in_hand(window, tmp_path):
+    script = Script()
+    transmits = [script.transmit(angle) for angle in (-5, 0, 6, 3)]
+    for frame, index in product((1, 2), (0, 1, 2, 3, 3, 3, 3)):
+        script.acquire(transmits[index], None, frame, wait=200)
+    window.viewer.open(write_mat(tmp_path / "a.mat", script.variables()), plugin="napari-ultrasound")
+    assert "ensemble" in window.run(widgets.CompoundingWidget).input.value.name
+    assert [layer.visible for layer in window.viewer.layers] == [False, False, True]

@@ -38,7 +38,7 @@ def test_the_sample_becomes_a_vessel_map_with_nothing_typed(tmp_path, cli):
     found, density = us.read(tmp_path / "out/localizations.csv"), us.read(tmp_path / "out/density.ome.tif")
     scores = us.evaluate(found, truth=truth).values
     assert scores["recall"] > 0.9
-    assert scores["precision"] > 0.75
+    assert scores["precision"] > 0.85
     assert scores["rmse_mm"] < WAVELENGTH / 5
     beside = f"abs(x_mm) > {max(us.acquisition_of(data).probe.x_mm)}"
     assert us.evaluate(found, truth=truth.query(beside)).values["hits"] > 0.8 * len(truth.query(beside)) > 40

@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from phantoms import noise, spots, stack, vessel_block
+from scenes import channel_data, diverging
 
 import napari_ultrasound as us
 from napari_ultrasound.data.frame_times import with_blocks, with_frame_times
@@ -82,3 +84,18 @@ def test_a_tiff_keeps_the_blocks(tmp_path):
     again = us.read(tmp_path / "a.tif")
     assert again["block"].values.tolist() == (np.arange(60) // 20).tolist()
     assert again["time"][20] == pytest.approx(0.34)
+
+
+@pytest.mark.parametrize("method", ["srusnet", "radial"])
+def test_bubbles_far_off_a_sector_s_axis_are_found(method):
+    probe = us.Probe.linear(48, 0.26)
+    waves = [diverging(probe, (-6, 0, x)) for x in (-1, 1)]
+    truth = np.array([(26, 0, 18), (30, 0, -2), (24, 0, -17)]) + np.arange(12)[:, None, None] * [0.08, 0, -0.11]
+    frames = [channel_data(probe, waves, points, depth_mm=36) for points in truth]
+    rf = np.array(frames) + 0.05 * float(frames[0].max()) * np.random.default_rng(0).normal(size=(12, *frames[0].shape))
+    data = us.make_stack(rf, ["time", *frames[0].dims], acquisition=us.acquisition_of(frames[0]))
+    found = us.localize(us.compound(data), us.Localization(method=method))
+    rows = {"frame": np.repeat(np.arange(12), 3), "z_mm": truth[..., 0].ravel(), "x_mm": truth[..., 2].ravel()}
+    scores = us.evaluate(found, truth=pd.DataFrame(rows))
+    assert scores["jaccard"] > 0.9
+    assert scores["rmse_mm"] < 1.54 / 3 / 6

@@ -58,12 +58,18 @@ def choose_order(stack: xr.DataArray, gram: np.ndarray, stated: Order | None) ->
 
 def halves_differ(gram: np.ndarray, order: Order) -> bool:
     """Whether tissue answers the two half pulses differently, as it does when each comes from half of the elements."""
-    if not {"half_a", "half_b"} <= set(order) or len(order) < 3:
+    whole = next((name for name in ("full", "inverted") if name in order), None)
+    if whole is None or not {"half_a", "half_b"} <= set(order):
         return False
-    a, b = order.index("half_a"), order.index("half_b")
-    difference, total = (gram[a, a] + gram[b, b] + sign * 2 * gram[a, b] for sign in (-1, 1))
-    noise = 2 * np.linalg.eigvalsh(gram)[0]
-    return bool(difference > max(3 * noise, UNLIKE_HALVES * total))
+
+    def energy(**weights: float) -> float:
+        mixture = np.array([weights.get(name, 0) for name in order])
+        return float(mixture @ gram @ mixture)
+
+    total, difference = energy(half_a=1, half_b=1), energy(half_a=1, half_b=-1)
+    left = energy(half_a=1, half_b=1, **{whole: -BASIS[whole]})
+    # Noise alone leaves more in what should cancel than in the difference.
+    return left < FITS * total and difference > max(left, UNLIKE_HALVES * total)
 
 
 def _has_its_halves(gram: np.ndarray, order: Order) -> bool:

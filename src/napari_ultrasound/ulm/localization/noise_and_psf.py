@@ -11,6 +11,8 @@ from ...data.piecewise import load, split
 
 FWHM_PER_SIGMA = 2.3548
 SAMPLE_VALUES = 2**19
+#: The least noise that is assumed, as a fraction of the bright bubbles.
+FLOOR, HIGH_FLOOR = 0.014, 0.02
 #: A sector's noise is measured in this many patches along each axis, of at least this many pixels a side.
 PATCHES, SMALLEST_PATCH = 20, 12
 #: For frames in which no bubble is clear enough to measure.
@@ -74,7 +76,7 @@ def _noise(sample: np.ndarray, rayleigh: bool, in_sector: bool) -> tuple[np.ndar
     measured = noise > 1e-3 * bright
     offset, noise = (
         offset[:, None],
-        np.maximum(noise, bright * (0.014 if measured.mean() > 0.5 else 0.02))[:, None],
+        np.maximum(noise, bright * (FLOOR if measured.mean() > 0.5 else HIGH_FLOOR))[:, None],
     )
     across = np.ones(sample.shape[2])
     if rayleigh and measured.mean() > 0.5:
@@ -82,6 +84,8 @@ def _noise(sample: np.ndarray, rayleigh: bool, in_sector: bool) -> tuple[np.ndar
         if in_sector:
             # The quiet flanks and the fading rim pull the profiles down, so they are only ever raised.
             across = across * np.clip(_local_level(sample / (noise * across), live), 1, 4)
+            # Diverging waves leave stronger lobes, so the higher floor holds everywhere.
+            across = np.maximum(across, HIGH_FLOOR * bright / noise)
     return (offset * across).astype(np.float32), np.maximum(noise * across, np.finfo(np.float32).tiny, dtype=np.float32)
 
 
