@@ -117,6 +117,8 @@ def test_a_curved_array_goes_from_file_to_vessel_map_with_nothing_typed(tmp_path
         for tx in transmits:
             script.acquire(tx, point, frame, start=24, depth=32, even=0.3)
     cli("ulm", write_mat(tmp_path / "a.mat", script.variables()), "-o", tmp_path / "out")
-    bubbles = us.read(tmp_path / "out/localizations.csv").query("modes == 7")
+    # Half apertures give six modes, since their two halves are added.
+    assert (us.read(tmp_path / "out/localizations.csv")["modes"] == 6).sum() >= 12
+    bubbles = us.read(tmp_path / "out/tracks.csv")
     assert bubbles[["z_mm", "x_mm"]].to_numpy() == pytest.approx(np.array(points), abs=0.08)
-    assert us.read(tmp_path / "out/density-summed.ome.tif").sum() >= 7 * 12
+    assert us.read(tmp_path / "out/density-summed.ome.tif").sum() >= 6 * 12
