@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ("compounding", "svd_filter", "localization", "srusnet_table4", "ulm_pipeline", "periodontal")
+NAMES = ("compounding", "probes", "svd_filter", "localization", "srusnet_table4", "ulm_pipeline", "periodontal")
 ON_SCREEN = ("features", "first_use")
 
 for name in NAMES + ON_SCREEN:

@@ -14,8 +14,9 @@ from ..data.geometry.channels import acquisition_of
 from ..data.piecewise import allocate, load, split
 from ..data.stage import Progress, part, silent
 from .demodulate import demodulate, strongest_frequency, upsample
+from .elements import element_normals, element_places
 from .settings import Compounding
-from .wavefronts import element_normals, element_places, waves_of
+from .wavefronts import waves_of
 
 #: Channel samples that are read and demodulated at a time.
 BATCH_SAMPLES = 2**25

@@ -11,8 +11,10 @@ from ..data.geometry.grid import Grid
 from ..data.piecewise import split
 from ..data.stack import check_shape
 from .beamformer import Beamformer, Cells
+from .elements import element_normals, element_places
 from .settings import ONLY_FOR_VOLUMES, Compounding
-from .wavefronts import WHOLE_ARRAY, WIDEST_ANGLE, element_normals, element_places, first_sample_depth_mm
+from .wave_fitting import WHOLE_ARRAY, WIDEST_ANGLE
+from .wavefronts import first_sample_depth_mm
 
 #: A sector's extent is found on a coarse grid with this many points along each axis: of a plane, and of a volume.
 COARSE_POINTS = {2: 256, 3: 64}

@@ -13,9 +13,9 @@ from ..data.metadata import metadata_of, with_metadata
 from ..data.stage import Progress, part, silent
 from .beamformer import Beamformer
 from .demodulate import demodulate
+from .elements import element_normals, element_places
 from .region import Region, cells_of, points_of, region_of
 from .settings import Compounding
-from .wavefronts import element_normals, element_places
 
 #: In m/s, from fat and cold water to cartilage.
 SPEEDS = np.arange(1340, 1741, 20.0)

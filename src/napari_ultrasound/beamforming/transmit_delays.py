@@ -10,7 +10,7 @@ import numpy as np
 
 from . import simd
 from .compiled import CELL, CELL_VECTOR, F32, Carrier, hann, kernel, turn
-from .wavefronts import Wave
+from .wave_fitting import Wave
 
 PLANE, POINT_SOURCE, FOCUS, WAVELETS = range(4)
 #: In wavelengths: the width over which the edge of a partial aperture's beam fades.
