@@ -42,5 +42,6 @@ for path in sorted((test_data() / "reference/probes").glob("*.mat")):
         seconds, peak_mb = measured(["compound", path, "-o", Path(folder) / "image.zarr"])
     print(
         f"{path.stem}, {' × '.join(map(str, image.shape))}: centres within {usual[0]:.2f} λ, brightest pixels "
-        f"{usual[1]:.2f} λ, on a fine grid {fine / wavelength:.2f} λ; sound speed {speed}; {seconds:.1f} s, {peak_mb:.0f} MB"
+        f"{usual[1]:.2f} λ, on a fine grid {fine / wavelength:.2f} λ; "
+        f"sound speed {speed}; {seconds:.1f} s, {peak_mb:.0f} MB"
     )
