@@ -36,8 +36,10 @@ from .pipeline.ulm_study.block import UlmRecipe
 from .pipeline.ulm_study.run import run_ulm
 from .restoration.from_images import Restoration, restore, uncertainty_of
 from .simulate.samples import SAMPLES
-from .training.runet import train_gingiva, train_runet
-from .training.settings import ImageTraining, RUNetTraining, SRUSnetTraining
+from .training.gate import train_gate
+from .training.gingiva import train_gingiva
+from .training.runet import train_runet
+from .training.settings import GingivaTraining, ImageTraining, PreparedTraining, RUNetTraining, SRUSnetTraining
 from .training.srusnet import train_srusnet
 from .ulm.clutter.filters import Declutter, Projection, declutter, project
 from .ulm.localization.evaluate import Evaluation, evaluate
@@ -64,6 +66,7 @@ __all__ = [
     "FigureStyle",
     "FlowMap",
     "GingivaStudy",
+    "GingivaTraining",
     "Grid",
     "ImageTraining",
     "InputError",
@@ -72,6 +75,7 @@ __all__ = [
     "Motion",
     "Overlap",
     "Power",
+    "PreparedTraining",
     "Probe",
     "Profile",
     "Projection",
@@ -136,6 +140,7 @@ __all__ = [
     "snap_outline",
     "thickness",
     "track",
+    "train_gate",
     "train_gingiva",
     "train_runet",
     "train_srusnet",

@@ -9,7 +9,7 @@ import click
 from ..data.errors import naming
 from ..imaging.calibrate import Calibration
 from ..pipeline.ulm_study.block import UlmRecipe, open_recording, to_images
-from ..training.settings import ImageTraining, Point, RUNetTraining, SRUSnetTraining
+from ..training.settings import GingivaTraining, Point, PreparedTraining, RUNetTraining, SRUSnetTraining
 from .options import PATH, options_for, overwrite_option, print_report, progress_bar, settings_from
 
 weights_option = click.option("-o", "--output", type=PATH, required=True, help="The weights: NAME.safetensors.")
@@ -67,16 +67,28 @@ def runet(inputs: Path, targets: Path | None, output: Path, overwrite: bool, **o
 @click.argument("masks", type=PATH, required=False)
 @weights_option
 @overwrite_option
-@options_for(ImageTraining)
+@options_for(GingivaTraining)
 def gingiva(images: Path, masks: Path | None, output: Path, overwrite: bool, **options: Any) -> None:
     """Train the gingiva network on folders of IMAGES and MASKS, or on one of phantoms."""
-    from ..training.runet import train_gingiva
+    from ..training.gingiva import train_gingiva
 
-    _run(train_gingiva, images, masks, output, settings_from(ImageTraining, options), overwrite=overwrite)
+    _run(train_gingiva, images, masks, output, settings_from(GingivaTraining, options), overwrite=overwrite)
 
 
 @train.command()
-@click.option("-o", "--output", type=PATH, required=True, help="The folder; each phantom takes 25 MB.")
+@click.argument("phantoms", type=PATH)
+@weights_option
+@overwrite_option
+@options_for(PreparedTraining)
+def gate(phantoms: Path, output: Path, overwrite: bool, **options: Any) -> None:
+    """Train the network that judges how much restoring an image needs, on a folder of PHANTOMS."""
+    from ..training.gate import train_gate
+
+    _run(train_gate, phantoms, output, settings_from(PreparedTraining, options), overwrite=overwrite)
+
+
+@train.command()
+@click.option("-o", "--output", type=PATH, required=True, help="The folder; each phantom takes 10 MB.")
 @click.option("--count", type=click.IntRange(2, 100_000), default=1000, show_default=True, help="How many.")
 def phantoms(output: Path, count: int) -> None:
     """Simulate the teeth and other phantoms that the shipped RUNet and gingiva weights learned from."""

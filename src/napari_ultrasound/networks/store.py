@@ -10,13 +10,16 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save
 
 from ..data.errors import InputError, damage_explained, naming
-from .runet import RUNet
+from .gate import Gate
+from .runet import PaperRUNet, RUNet
 from .srusnet import SRUSnet
 from .srusnet_paper import PaperSRUSnet
 from .unet_layers import ConvNorm, Network
 
 FORMAT = 1
-ARCHITECTURES: dict[str, type[Network]] = {kind.architecture: kind for kind in (RUNet, SRUSnet, PaperSRUSnet)}
+ARCHITECTURES: dict[str, type[Network]] = {
+    kind.architecture: kind for kind in (RUNet, PaperRUNet, Gate, SRUSnet, PaperSRUSnet)
+}
 LIMITS = {"width": 256, "depth": 7, "stride": 16}
 
 

@@ -1,6 +1,7 @@
 """Widgets that train a network, with live curves."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from magicgui import widgets
@@ -12,7 +13,7 @@ from ..data.metadata import metadata_of
 from ..data.report import Report
 from ..data.stage import Progress
 from ..io.results.pseudonyms import key_lines
-from ..training.settings import ImageTraining, Point, RUNetTraining, Schedule, SRUSnetTraining
+from ..training.settings import GingivaTraining, Point, RUNetTraining, Schedule, SRUSnetTraining
 from .bridge.from_layers import from_layer
 from .bridge.layers import kind_of_layer
 from .controls.base_widget import BaseWidget, Work
@@ -110,9 +111,9 @@ class TrainOnFoldersWidget(TrainingWidget):
         inputs, targets = chosen_path(self.inputs), optional_path(self.targets)
 
         def train(*arguments: Any, overwrite: bool) -> Any:
-            from ..training import runet
-
-            return getattr(runet, self.function)(inputs, targets, *arguments, overwrite=overwrite)
+            return getattr(import_module("napari_ultrasound"), self.function)(
+                inputs, targets, *arguments, overwrite=overwrite
+            )
 
         return train
 
@@ -130,5 +131,5 @@ class TrainGingivaWidget(TrainOnFoldersWidget):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(
-            napari_viewer, "Fine-tune the proposals on your own outlines.", ImageTraining, ("Images", "Masks")
+            napari_viewer, "Fine-tune the proposals on your own outlines.", GingivaTraining, ("Images", "Masks")
         )

@@ -104,7 +104,7 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
         return beneath * ((under > 0) & (under < 3 * reach)) * np.exp(-np.maximum(under, 0) / reach)
 
     scene.speckle(gingiva, rng.uniform(1.6, 3))
-    scene.speckle(hard_tissue, 0.7, ("hard tissue",))
+    scene.speckle(hard_tissue, 0.7, "surfaces")
     # A rough surface echoes in all directions, so its grating lobes can outshine the gingiva.
     rough = rng.random() < 0.85
     bright, roughness = decibel(rng, 18 if rough else 10, 29), (1.2 if rough else 0.2) * 5 ** rng.random()
@@ -112,8 +112,8 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
     shaded = np.where(u > 0, decibel(rng, -14, -2), 1) * np.exp(-fading * cover + patchiness * ripple(rng, 0.7)(u) / 2)
     levels = bright * shaded * np.where(u > tooth.junction_mm, rng.choice([1, 1, 0.6]), 1)
     floor, on_bone = tooth.to_image(tooth.floor), u > tooth.crest_mm
-    scene.surface(floor, levels * ~on_bone, roughness, "hard surface", relief)
-    scene.surface(floor, levels * on_bone * decibel(rng, -2, 7), roughness, "other", rng.uniform(0.1, 1.2) * rough)
+    scene.surface(floor, levels * ~on_bone, roughness, relief)
+    scene.surface(floor, levels * on_bone * decibel(rng, -2, 7), roughness, rng.uniform(0.1, 1.2) * rough)
     if rng.random() < 0.9:
         outline = min(decibel(rng, 4, 15), bright)
         scene.surface(tooth.to_image(tooth.outer)[u >= 0], outline, roughness, relief=relief * rng.uniform(1, 3))
@@ -123,7 +123,14 @@ def add_tooth(scene: Scatterers, tooth: Tooth) -> None:
             tooth.to_image(tooth.enamel + rng.uniform(0.2, 1))[u < 0],
             bright * decibel(rng, -30, -12),
             roughness,
-            "other",
         )
     if rng.random() < 0.12:
         add_wires(scene, int(rng.integers(1, 8)), decibel(rng, -6, 12))
+
+
+def add_clutter(scene: Scatterers, tooth: Tooth) -> None:
+    """What a mouth adds to a tooth: specks in the gel, and the tooth's echo after one more bounce off the probe."""
+    rng = scene.rng
+    haze, patches = decibel(rng, -32, -16), ripple(rng, rng.uniform(0.5, 3))
+    scene.speckle(lambda z, x: haze * np.exp(0.5 * patches(z, x)), 0.6)
+    scene.surface(tooth.to_image(tooth.floor) * [2, 1], decibel(rng, -10, 8), 0.5)

@@ -23,8 +23,8 @@ def add_other(scene: Scatterers, kind: str) -> None:
     )
     patchiness, fading = rng.uniform(0, 0.15 if kind == "cysts" else 0.6), rng.uniform(-0.5, 3) / size[0]
     discs: list[tuple[Any, float, float]] = [
-        (rng.uniform(low, high), size[1] * rng.uniform(0.03, 0.2), rng.choice([0, 0, 0.3, 2.5]))
-        for _ in range(rng.integers(4))
+        (rng.uniform(low, high), size[1] * 0.015 * 13 ** rng.random(), rng.choice([0, 0, 0.3, 0.5, 1.6, 2.5]))
+        for _ in range(rng.integers(5))
     ]
     if kind == "artery":
         discs = [(low + size * rng.uniform([0.45, 0.3], [0.75, 0.7]), size.min() * rng.uniform(0.07, 0.22), 0.04)]
@@ -33,6 +33,9 @@ def add_other(scene: Scatterers, kind: str) -> None:
         np.linspace(low[1], high[1], 400),
     )
 
+    shadow_x, shadow_width = rng.uniform(low[1], high[1]), size[1] * rng.uniform(0.03, 0.3)
+    shadow_top, in_shadow = rng.uniform(skin, high[0]), rng.choice([1, 1, decibel(rng, -30, 5)])
+
     def surface_depth(x: np.ndarray) -> np.ndarray:
         return skin + (tilt * x + 0.015 * size[0] * bend(x)) * (skin > low[0])
 
@@ -40,11 +43,13 @@ def add_other(scene: Scatterers, kind: str) -> None:
         values = (z > surface_depth(x)) * np.exp(patchiness * patches(z, x) - fading * (z - skin))
         for centre, radius, inside in discs:
             values = values * np.where(np.hypot(z - centre[0], (x - centre[1]) * squash) < radius, inside, 1)
-        return values
+        return values * np.where((z > shadow_top) & (abs(x - shadow_x) < shadow_width), in_shadow, 1)
 
-    scene.speckle(level, min(3, 4e4 * wavelength**2 / size.prod()))
+    scene.speckle(level, min(3, 6e4 * wavelength**2 / size.prod()))
     if skin > low[0]:
         scene.surface(np.column_stack([surface_depth(across), across]), decibel(rng, 0, 20), rng.uniform(0.1, 2))
+    if rng.random() < 0.3:
+        _add_reverberation(scene, skin + size[0] * rng.uniform(0.01, 0.1), across)
     if kind == "cysts" and rng.random() < 0.85:
         add_wires(scene, int(rng.integers(2, 20)), decibel(rng, 14, 40))
     if kind == "artery":
@@ -59,3 +64,13 @@ def add_other(scene: Scatterers, kind: str) -> None:
         x = centre[1] + np.linspace(-1, 1, 60) * size[1] * rng.uniform(0.05, 0.5)
         z = centre[0] + slope * (x - centre[1]) + 0.01 * size[0] * bend(x)
         scene.surface(np.column_stack([z, x]), decibel(rng, 2, 16) * level(z, x), rng.uniform(0.5, 2))
+
+
+def _add_reverberation(scene: Scatterers, depth_mm: float, across: np.ndarray) -> None:
+    """A level layer near the probe, and its echoes that repeat at equal steps and fade."""
+    rng = scene.rng
+    level, fading = decibel(rng, 5, 28), decibel(rng, -12, -3)
+    step = rng.uniform(3, 25) * scene.wavelength_mm
+    for bounce in range(rng.integers(2, 7)):
+        line = np.column_stack([np.full(len(across), depth_mm + bounce * step), across])
+        scene.surface(line, level * fading**bounce, rng.uniform(0, 0.5))

@@ -9,8 +9,8 @@ from ..data.geometry.grid import Grid
 
 Generator = np.random.Generator
 Echogenicity = Callable[[np.ndarray, np.ndarray], np.ndarray]
-#: Imaged apart, the parts can be mixed with other gains and phases into new lighting and new speckle.
-PARTS = ("speckle 1", "speckle 2", "speckle 3", "hard tissue", "hard surface", "soft surface", "other")
+#: Imaged apart, the parts can be mixed with other gains and phases into new lighting.
+PARTS = ("speckle", "surfaces")
 
 
 @dataclass
@@ -35,20 +35,18 @@ class Scatterers:
         keep = ((points >= low) & (points <= high)).all(axis=1) & (strengths != 0)
         self.parts[part] = np.vstack([self.parts[part], np.column_stack([points, strengths])[keep]])
 
-    def speckle(self, level: Echogenicity, density: float, parts: tuple[str, ...] = PARTS[:3]) -> None:
+    def speckle(self, level: Echogenicity, density: float, part: str = "speckle") -> None:
         """`density` is in scatterers a square wavelength."""
         low, high = self.bounds
         points = self.rng.uniform(low, high, (int(density * np.prod(high - low) / self.wavelength_mm**2), 2))
         strengths = level(*points.T) * self.rng.normal(size=len(points)) / density**0.5
-        for index, part in enumerate(parts):
-            self.add(part, points[index :: len(parts)], strengths[index :: len(parts)])
+        self.add(part, points, strengths)
 
     def surface(
         self,
         curve: np.ndarray,
         level: np.ndarray | float,
         roughness: float,
-        part: str = "soft surface",
         relief: float = 0.0,
     ) -> None:
         """A mirror along (n, 2) points, part of whose echo scatters in all directions.
@@ -61,7 +59,7 @@ class Scatterers:
         points[:, 0] += relief * self.wavelength_mm * self.rng.normal(size=len(at))
         levels = np.interp(at, length, np.broadcast_to(level, len(length)))
         self.add(
-            part,
+            "surfaces",
             points,
             levels * (1 + roughness * self.rng.normal(size=len(at))) / (9 * np.hypot(1, roughness / 3)),
         )
@@ -85,4 +83,4 @@ def add_wires(scene: Scatterers, count: int, level: float) -> None:
     # Resolution phantoms hold rows of wires that are only just apart.
     row = points[0] + np.arange(1, rng.choice([1, 1, 5]))[:, None] * rng.uniform(-5, 5, 2) * scene.wavelength_mm
     points = np.vstack([points, row])
-    scene.add("other", points, level * 10 ** (rng.normal(size=len(points)) * rng.uniform(0, 0.25)))
+    scene.add("surfaces", points, level * 10 ** (rng.normal(size=len(points)) * rng.uniform(0, 0.25)))

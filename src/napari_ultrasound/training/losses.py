@@ -5,24 +5,31 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..data.errors import InputError
+from ..networks.gate import STRUCTURE, blurred
 
 VGG = "vgg16.tv_in1k"
+#: A stronger SSIM loss is steepest near black, and darkens whatever the network is unsure of.
+SSIM_SCALE = 0.2
 
 
-def pixel_loss(image: Tensor, target: Tensor) -> Tensor:
-    """The logarithm of each image's mean squared error, as in PSNR, so that its pull does not fade as it falls."""
-    return ((image - target).square().mean((1, 2, 3)) + 1e-3).log().mean()
+def restoration_loss(image: Tensor, target: Tensor, ssim_weight: float, smallest_error: float = 1e-3) -> Tensor:
+    """The logarithm of each image's mean squared error, as in PSNR, so that its pull does not fade; and SSIM."""
+    # The losses see the image as it is shown, clipped, yet their gradient reaches what was clipped.
+    overshoot = image - image.clamp(0, 1)
+    shown = image - overshoot.detach()
+    pixels = ((shown - target).square().mean((1, 2, 3)) + smallest_error).log().mean()
+    return pixels + ssim_weight * SSIM_SCALE * (1 - ssim(shown, target)) + overshoot.square().mean()
+
+
+def doubt_loss(doubt: Tensor, image: Tensor, target: Tensor) -> Tensor:
+    """Speckle cannot be guessed and misleads no one, so only the error of the local mean is to be predicted."""
+    return 100 * functional.mse_loss(doubt, blurred(image.detach().clamp(0, 1) - target, STRUCTURE).abs())
 
 
 def ssim(image: Tensor, target: Tensor) -> Tensor:
     """Mean SSIM with the usual Gaussian window of σ = 1.5."""
-    window = torch.exp(-0.5 * (torch.arange(-5, 6, device=image.device) / 1.5) ** 2)
-    window = (window / window.sum()).expand(5, 1, 1, -1)
-    moments = torch.cat([image, target, image * image, target * target, image * target], 1).contiguous()
-    with torch.autocast("cuda" if image.is_cuda else "cpu", enabled=False):
-        a, b, aa, bb, ab = functional.conv2d(functional.conv2d(moments, window, groups=5), window.mT, groups=5).unbind(
-            1
-        )
+    moments = torch.stack([image, target, image * image, target * target, image * target])
+    a, b, aa, bb, ab = blurred(moments, 1.5)[..., 5:-5, 5:-5]
     brightness = (2 * a * b + 0.01**2) / (a * a + b * b + 0.01**2)
     return (brightness * (2 * (ab - a * b) + 0.03**2) / (aa - a * a + bb - b * b + 0.03**2)).mean()
 

@@ -69,7 +69,22 @@ class ImageTraining(Schedule):
     )
 
 
+class PreparedTraining(Schedule):
+    examples: int = Field(
+        400, ge=4, le=10**5, title="Examples", description="With phantoms: how many images to prepare. Each takes 1 MB."
+    )
+
+
+class GingivaTraining(ImageTraining, PreparedTraining):
+    pass
+
+
 class RUNetTraining(ImageTraining):
+    preset: Literal["default", "paper"] = Field(
+        "default",
+        title="Preset",
+        description="From scratch: the paper's design works on every pixel, and is far slower.",
+    )
     channels: int = Field(64, ge=2, title="Channels", description="Of the sparse array.")
     ssim_weight: float = Field(1, ge=0, le=100, title="SSIM loss", description="Its weight beside the pixel loss.")
     perceptual_weight: float = Field(

@@ -1,0 +1,71 @@
+"""The network that judges how much restoring an image needs, as the gate of a mixture of experts."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .unet_layers import Head, Network, ResidualUNet
+
+#: The gate decides once for each square of this many pixels a side.
+CELL = 4
+#: What the restored image is mixed from, in the order of the weights.
+SOURCES = ("input", "smoothed input", "64 channels", "16 channels")
+#: In pixels: the Gaussian σ of the smoothed input, and that which averages speckle out of an error.
+SMOOTHING, STRUCTURE = 2.0, 4.0
+
+
+class Verdict(NamedTuple):
+    #: (n, 1, z, x)
+    image: Tensor
+    #: (n, 1, z, x): the expected error of the local mean brightness.
+    doubt: Tensor
+    #: (n, source, z, x), which sum to 1.
+    weights: Tensor
+    #: (n,): the logit that the image shows a tooth upside down.
+    upside_down: Tensor
+
+
+class Gate(Network):
+    """From (n, 3, z, x), an image and what the two RUNets make of it, to the mixture that is nearest the dense image.
+
+    The gate draws nothing itself. It only weights its sources and shifts their brightness, both smoothly.
+    """
+
+    architecture = "gate"
+
+    def __init__(self, width: int = 32, depth: int = 4, task: str = "judge") -> None:
+        super().__init__()
+        self.config = {"width": width, "depth": depth, "task": task}
+        widths = [width + 16 * level for level in range(depth)]
+        self.body = ResidualUNet(3 * CELL**2, widths, [1] * depth, [1] * (depth - 1))
+        self.context = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width + 1))
+        self.head = Head(width, len(SOURCES) + 2)
+        self.multiple, self.reach = CELL * self.body.multiple, CELL * self.body.reach
+
+    def forward(self, layers: Tensor) -> Verdict:
+        features = self.body(functional.pixel_unshuffle(4 * layers - 1, CELL))
+        # How sparse an array was shows in the whole image more than in any part of it.
+        context = self.context(torch.cat([features.mean((2, 3)), features.amax((2, 3)) / 4], 1)).float()
+        maps = self.head(features + context[:, 1:, None, None])
+        logits, shift, doubt = maps.split([len(SOURCES), 1, 1], 1)
+        weights = (2 * logits).softmax(1)
+        maps = torch.cat([weights, 0.1 * shift * (1 - weights[:, :1]), 0.03 * functional.softplus(doubt)], 1)
+        weights, shift, doubt = functional.interpolate(maps, scale_factor=CELL, mode="bilinear").split(
+            [len(SOURCES), 1, 1], 1
+        )
+        sources = torch.cat([layers[:, :1], blurred(layers[:, :1], SMOOTHING), layers[:, 1:]], 1)
+        return Verdict((weights * sources).sum(1, keepdim=True) + shift, doubt, weights, context[:, 0])
+
+
+def blurred(images: Tensor, sigma: float) -> Tensor:
+    """Images (..., z, x) under a Gaussian, in float32."""
+    reach = round(3.5 * sigma)
+    planes = functional.pad(images.float().reshape(1, -1, *images.shape[-2:]), [reach] * 4, "replicate")
+    count = planes.shape[1]
+    window = torch.exp(-0.5 * (torch.arange(-reach, reach + 1, device=images.device) / sigma) ** 2)
+    window = (window / window.sum()).expand(count, 1, 1, -1)
+    with torch.autocast("cuda" if images.is_cuda else "cpu", enabled=False):
+        across = functional.conv2d(planes.contiguous(memory_format=torch.channels_last), window, groups=count)
+        return functional.conv2d(across, window.mT, groups=count).reshape(images.shape)

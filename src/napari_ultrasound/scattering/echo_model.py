@@ -1,0 +1,92 @@
+"""The echo spectra of a medium, for any firing times and any subset of a flat array's elements.
+
+The model has single scattering in two dimensions, as in the wavenumber algorithm of Hunter et al. (2008).
+"""
+
+import numpy as np
+from scipy import fft
+
+from ..data.piecewise import CORES, in_threads
+from .medium import PAIR, STEEPEST, Medium
+from .wave_pairs import Waves, scatter, scatter_adjoint
+
+#: Each thread of the adjoint needs a spectrum of its own.
+THREADS = min(CORES, 6)
+#: The waves fade out from this sine up to the steepest, since a sharp cut would ring along the array.
+FADING_FROM = 0.8
+
+
+class EchoModel:
+    """A linear map from scatterers (z, x, PAIR) to echo spectra (frequency, transmit, receiver, PAIR).
+
+    Parameters
+    ----------
+    wavenumbers
+        2π f / c of each frequency, within the medium's band.
+    firing
+        (frequency, transmit, element): the spectrum that each element sends, with its delay and the pulse.
+    receivers
+        The numbers of the elements that receive.
+    fill
+        An element's width over the pitch.
+    obliquity
+        The power of cos θ in an element's directivity: 1 in a soft baffle, and 0 in a rigid one.
+    """
+
+    def __init__(
+        self,
+        medium: Medium,
+        wavenumbers: np.ndarray,
+        firing: np.ndarray,
+        receivers: np.ndarray,
+        fill: float,
+        obliquity: float = 1.0,
+    ) -> None:
+        self.medium = medium
+        senders = np.flatnonzero(firing.any(axis=(0, 1)))
+        # Elements at a wider spacing tell fewer waves apart, which makes a sparse array quick to model.
+        spacing = int(np.gcd.reduce([medium.period, *senders, *receivers]))
+        bins = medium.period // spacing
+        self._receivers = receivers // spacing
+        sent = np.zeros((*firing.shape[:2], bins), np.complex64)
+        sent[..., senders // spacing] = firing[..., senders]
+        self._sent = fft.ifft(sent, norm="forward")
+        self._waves = _plane_waves(medium, wavenumbers, bins, fill, obliquity)
+        self._shares = [np.arange(first, len(wavenumbers), THREADS) for first in range(THREADS)]
+
+    def echoes(self, scatterers: np.ndarray) -> np.ndarray:
+        spectrum = self.medium.spectrum(scatterers)
+        received = np.zeros((*self._sent.shape, PAIR), np.complex64)
+        in_threads(lambda share: scatter(spectrum, self._waves, self._sent, share, received), self._shares)
+        return fft.ifft(received, axis=2, norm="forward", overwrite_x=True, workers=CORES)[:, :, self._receivers]
+
+    def adjoint(self, echoes: np.ndarray) -> np.ndarray:
+        received = np.zeros((*self._sent.shape, PAIR), np.complex64)
+        received[:, :, self._receivers] = echoes
+        received = fft.fft(received, axis=2, overwrite_x=True, workers=CORES)
+
+        def spectrum_of(share: np.ndarray) -> np.ndarray:
+            spectrum = np.zeros(self.medium.spectrum_shape, np.complex64)
+            scatter_adjoint(received, self._waves, self._sent, share, spectrum)
+            return spectrum
+
+        spectrum, *others = in_threads(spectrum_of, self._shares)
+        for other in others:
+            spectrum += other
+        return self.medium.spectrum_adjoint(spectrum)
+
+
+def _plane_waves(medium: Medium, wavenumbers: np.ndarray, bins: int, fill: float, obliquity: float) -> Waves:
+    numbers = np.arange(-medium.waves, medium.waves + 1)
+    k = wavenumbers[:, None]
+    sines = np.minimum(abs(numbers) * medium.kx_step / k, STEEPEST)
+    cosines = np.sqrt(1 - sines**2)
+    fading = np.sin(np.pi / 2 * np.minimum((STEEPEST - sines) / (STEEPEST - FADING_FROM), 1)) ** 2
+    directivity = np.sinc(fill * numbers / medium.period) * cosines ** (obliquity - 1) * fading
+    # With this scale, a wave from one element falls off as 1 / √r.
+    scale = medium.kx_step / np.sqrt(2 * np.pi * k)
+    factors = directivity * scale * np.exp(-1j * (k * cosines * medium.middle_mm + np.pi / 4))
+    places = np.maximum(k * cosines - medium.kz_range[0] / 2, 0) / medium.kz_step
+    counts = np.minimum(STEEPEST * wavenumbers / medium.kx_step, medium.waves).astype(np.int64)
+    folded = (np.stack([numbers, -numbers]) % bins).astype(np.uint32)
+    return Waves(places.astype(np.float32), factors.astype(np.complex64), counts, folded, medium.waves, medium.widest)
