@@ -4,6 +4,7 @@ nav:
   - index.md
   - ulm.md
   - beamforming.md
+  - restoration.md
   - gingiva.md
   - batch.md
   - training.md

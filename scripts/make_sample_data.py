@@ -21,17 +21,20 @@ rates = {"TwFreq": facts.frequency_mhz, "FrameRateUF": us.frame_rate_of(iq)}
 savemat(FOLDER / "bubbles.mat", {"IQ": values, "PData": pdata, "UF": rates}, do_compression=True)
 truth.round(4).to_csv(FOLDER / "bubbles-truth.csv", index=False)
 
+
+def save_channels(data, name, **transmits):
+    facts = us.acquisition_of(data)
+    param = {"fs": facts.sampling_mhz * 1e6, "fc": facts.frequency_mhz * 1e6, "pitch": facts.pitch_mm / 1e3, "c": 1540}
+    param |= {"t0": facts.start_us / 1e6} | transmits
+    rf = (data / abs(data).max() * 2000).round().astype(np.int16).transpose("sample", "element", "angle")
+    savemat(FOLDER / name, {"RF": rf.values, "param": param}, do_compression=True)
+
+
 wires = samples.wires()
-facts = us.acquisition_of(wires)
-param = {
-    "fs": facts.sampling_mhz * 1e6,
-    "fc": facts.frequency_mhz * 1e6,
-    "pitch": facts.pitch_mm / 1e3,
-    "c": 1540,
-}
-param |= {"t0": facts.start_us / 1e6, "TXangle": np.radians(facts.angles_deg)}
-rf = (wires / abs(wires).max() * 2000).round().astype(np.int16).transpose("sample", "element", "angle")
-savemat(FOLDER / "wires.mat", {"RF": rf.values, "param": param}, do_compression=True)
+save_channels(wires, "wires.mat", TXangle=np.radians(us.acquisition_of(wires).angles_deg))
+tooth = samples.tooth_channels()["tooth 16"]
+delays_us = np.array([wave.firing_times_us for wave in us.acquisition_of(tooth).transmits])
+save_channels(tooth, "tooth-16.mat", TXdelay=delays_us / 1e6)
 
 for title, image in us.SAMPLES["tooth"]().items():
     us.save(image, FOLDER / "teeth" / title.split()[-1] / "tooth.tif", overwrite=True)

@@ -53,3 +53,8 @@ def cli():
         return result.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def teeth(sample_data):
+    return {channels: us.read(sample_data / f"teeth/{channels}/tooth.tif") for channels in (128, 64, 16)}

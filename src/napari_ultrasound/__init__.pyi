@@ -34,12 +34,12 @@ from .pipeline.recipe import load_recipe, replay
 from .pipeline.statistics import agreement
 from .pipeline.ulm_study.block import UlmRecipe
 from .pipeline.ulm_study.run import run_ulm
-from .restoration.from_images import Restoration, restore, uncertainty_of
+from .restoration.restore import Restoration, restore, uncertainty_of
 from .simulate.samples import SAMPLES
 from .training.gate import train_gate
 from .training.gingiva import train_gingiva
 from .training.runet import train_runet
-from .training.settings import GingivaTraining, ImageTraining, PreparedTraining, RUNetTraining, SRUSnetTraining
+from .training.settings import ImageTraining, PreparedTraining, RUNetTraining, SRUSnetTraining
 from .training.srusnet import train_srusnet
 from .ulm.clutter.filters import Declutter, Projection, declutter, project
 from .ulm.localization.evaluate import Evaluation, evaluate
@@ -66,7 +66,6 @@ __all__ = [
     "FigureStyle",
     "FlowMap",
     "GingivaStudy",
-    "GingivaTraining",
     "Grid",
     "ImageTraining",
     "InputError",

@@ -155,6 +155,9 @@ contributions:
     - id: napari-ultrasound.sample_wire_target
       python_name: napari_ultrasound.plugin.bridge.contributions:wire_target
       title: Simulate wire at 128, 64 and 16 channels
+    - id: napari-ultrasound.sample_tooth_channels
+      python_name: napari_ultrasound.plugin.bridge.contributions:tooth_channels
+      title: Simulate tooth at 16 channels (channel data)
   widgets:
     - command: napari-ultrasound.panel
       display_name: Ultrasound
@@ -278,3 +281,6 @@ contributions:
     - command: napari-ultrasound.sample_wire_target
       key: wire-target
       display_name: Wire at 128, 64 and 16 channels
+    - command: napari-ultrasound.sample_tooth_channels
+      key: tooth-channels
+      display_name: Tooth at 16 channels (channel data)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from phantoms import slab
 from qtpy.QtCore import Qt
+from sparse_arrays import EVERY_SECOND, REGION, psnr, recording, save_as_must
 
 import napari_ultrasound as us
 from napari_ultrasound.plugin import tables, widgets
@@ -115,6 +116,36 @@ def test_runet_shows_input_result_uncertainty_and_reference(window, sample_data)
     assert window.press(window.panel.open(GingivaWidget)).outliner.mask().attrs["restored"]
 
 
+def test_runet_restores_channel_data_with_early_pictures(window, tmp_path):
+    save_as_must(recording(EVERY_SECOND, silent=True), tmp_path / "a.mat")
+    window.open(tmp_path / "a.mat")
+    widget = window.run(RUNetWidget, **REGION)
+    assert [layer.name for layer in window.viewer.layers if layer.visible] == [
+        "a sparse",
+        "a restored",
+        "a restored uncertainty",
+    ]
+    assert len(window.viewer.layers) == 4
+    assert psnr(from_layer(window.viewer.layers["a restored"])) > psnr(from_layer(window.viewer.layers["a sparse"])) + 5
+    assert "24 of 48 channels" in widget.status.value and "left out" in widget.status.value
+
+
+def test_runet_goes_back_to_the_channel_data_of_a_compounded_image(window, tmp_path):
+    save_as_must(recording(), tmp_path / "a.mat")
+    window.open(tmp_path / "a.mat")
+    window.run(widgets.CompoundingWidget, channels=24, **REGION)
+    widget = window.run(RUNetWidget)
+    assert widget.input.value.name == "a compounded" and "24 of 48 channels" in widget.status.value
+    assert psnr(from_layer(window.viewer.layers["a restored"])) > 28
+
+
+def test_a_channel_count_does_not_carry_over_to_another_image(window, sample_data):
+    window.open(sample_data / "teeth/64/tooth.tif")
+    widget = window.run(RUNetWidget, channels=64)
+    window.open(sample_data / "teeth/16/tooth.tif")
+    assert widget.form.settings().channels is None
+
+
 @pytest.fixture
 def study(window, sample_data, tmp_path):
     shutil.copytree(sample_data / "teeth", tmp_path / "teeth")
@@ -148,11 +179,30 @@ def test_the_paper_s_experiment(window, study, tmp_path):
     window.press(study, study.buttons["Results"])
     table = pd.read_csv(tmp_path / "teeth/gingiva-study/results.csv").set_index("method")
     assert table["outline"].to_dict() == {"128": "drawn", "16 restored": "corrected", "64 restored": "proposed"}
+    assert table["thickness_low_mm"].notna().to_dict() == {"128": False, "16 restored": False, "64 restored": True}
     assert table["restored"].tolist() == [False, True, True]
     assert table.loc["64 restored", "iou"] > 0.88
     assert table.loc["16 restored", "iou"] > 0.75
     assert np.ptp(table["thickness_mm"]) < 0.2
     assert (tmp_path / "teeth/gingiva-study/results.html").read_text().count("data:image/png") >= 2
+
+
+def test_a_study_restores_from_channel_data(window, tmp_path):
+    save_as_must(recording(), tmp_path / "s/128/a.mat")
+    save_as_must(recording(EVERY_SECOND, silent=True), tmp_path / "s/64/a.mat")
+    study = window.panel.open(StudyWidget)
+    study.folder.value = tmp_path / "s"
+    study.form.fill(examiner="P")
+    pictures = []
+    for button, right in (("Open", 3), ("Next (N)", 1)):
+        window.press(study, study.buttons[button])
+        pictures.append(study.outliner.picture())
+        study.use("polygon")
+        window.click(*corners(7, -1, 10, right))
+    assert psnr(pictures[1], pictures[0]) > 28
+    window.press(study, study.buttons["Results"])
+    table = pd.read_csv(tmp_path / "s/gingiva-study/results.csv").set_index("method")
+    assert table.loc["64 restored", "iou"] == pytest.approx(0.5, abs=0.04)
 
 
 def test_a_blinded_study_hides_names_and_reopens_with_nothing_lost(window, study, tmp_path):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from skimage.transform import resize
 
 import napari_ultrasound as us
 from napari_ultrasound.data.tables.table import found_in
@@ -85,3 +86,12 @@ def vessel_block(rng, vessels, frames=120, shape=(48, 56), shift_px=(0, 0), spec
     echoes = sum(phases[:, n, None, None] * spots(points[:, [n]], shape) for n in range(bubbles))
     speckle = 300 * noise(rng, *shape) if speckle is None else speckle
     return stack((20 * echoes + speckle + noise(rng, frames, *shape)).astype(np.complex64))
+
+
+def resized(image, shape, calibrated=True):
+    """An 8-bit image on other pixels, which cover the same field."""
+    grid = us.grid_of(image)
+    step = np.multiply(grid.step, grid.shape) / shape
+    origin = tuple(np.array(grid.origin) + (step - grid.step) / 2)
+    values = resize(image.values, shape, preserve_range=True).round().astype(np.uint8)
+    return us.make_stack(values, ["z", "x"], **({"pixel_mm": tuple(step), "origin_mm": origin} if calibrated else {}))

@@ -62,6 +62,30 @@ def test_fixed_levels_stay_as_they_are(pairs, tmp_path):
     assert same == [True, False]
 
 
+def test_the_paper_s_design_trains_and_restores(pairs, tmp_path):
+    output = tmp_path / "a.safetensors"
+    with pytest.raises(us.InputError, match="from scratch"):
+        us.train_runet(*pairs, output, us.RUNetTraining(preset="paper"))
+    report = us.train_runet(*pairs, output, us.RUNetTraining(preset="paper", steps=12, **SMALL))
+    assert report["best_validation_loss"] < report["first_validation_loss"]
+    assert read_weights(output).architecture == "runet-paper"
+    image = us.read(pairs[0] / "tooth0_0.tif")
+    assert us.restore(image, us.Restoration(weights=output)).shape == image.shape
+    with pytest.raises(us.InputError, match="for 64 channels, not 16"):
+        us.restore(image.drop_attrs(deep=False), us.Restoration(weights=output, channels=16))
+
+
+def test_the_model_cards_commands_give_the_same_weights_twice(tmp_path, cli):
+    cli("train", "phantoms", "-o", tmp_path / "phantoms", "--count", 2)
+    for network, options in (("gate", []), ("gingiva", ["--width", 16, "--depth", 2])):
+        paths = [tmp_path / f"{network}{run}.safetensors" for run in range(2)]
+        for path in paths:
+            options = ["--from-scratch", "--examples", 4, "--steps", 3, "--batch", 2, *options]
+            cli("train", network, tmp_path / "phantoms", "-o", path, *options)
+        first, second = (read_weights(path).state_dict() for path in paths)
+        assert all(torch.equal(first[name], second[name]) for name in first)
+
+
 def test_mismatched_pairs_are_named(pairs, tmp_path):
     us.save(us.read(pairs[0] / "tooth1_0.tif")[:50], pairs[0] / "tooth1_1.tif", overwrite=True)
     with pytest.raises(us.InputError, match=r"tooth1_1\.tif differ"):

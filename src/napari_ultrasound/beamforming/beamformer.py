@@ -89,7 +89,8 @@ class Beamformer:
         #: (pulse, wave, frame, channel, sample)
         self.values = values
         self._channels = _as_slice(np.flatnonzero(used))
-        self._elements = elements[used]
+        #: The element of each channel that is used.
+        self.elements = elements[used]
         self._receiving = receiving[:, used]
 
     def weights_at(self, point_mm: np.ndarray) -> np.ndarray:
@@ -100,12 +101,12 @@ class Beamformer:
         geometry = self._geometry
         cell = np.repeat(point_mm[:, None] * geometry.samples_per_mm, CELL, axis=1)
         aperture = apertures_of(geometry.receivers, geometry.carrier, cell)
-        return np.bincount(aperture.channels, np.hypot(*aperture.table[:, 1:, 0].T), len(self._elements))
+        return np.bincount(aperture.channels, np.hypot(*aperture.table[:, 1:, 0].T), len(self.elements))
 
     def aperture_centre(self, point_mm: np.ndarray) -> np.ndarray:
         """The weighted mean place of the elements that listen to a point. NaN if none does."""
         weights = self.weights_at(point_mm)
-        return weights @ element_places(self.probe)[self._elements] / (weights.sum() or np.nan)
+        return weights @ element_places(self.probe)[self.elements] / (weights.sum() or np.nan)
 
     def images(
         self, cells: Cells, pixels: int, progress: Progress = silent, weights: np.ndarray | None = None
@@ -129,7 +130,7 @@ class Beamformer:
             held = np.asarray(self.values[:, :, run])
             for pulse, records in enumerate(held):
                 share = part(progress, done * pulses + pulse, len(runs) * pulses)
-                delay_and_sum(self._baseband(records), geometry, *cells, images[pulse, run], share)
+                delay_and_sum(self.baseband(records), geometry, *cells, images[pulse, run], share)
                 if not np.isfinite(images[pulse, run].sum()):
                     raise InputError("The channel data holds NaN or infinite values.")
         return images
@@ -152,7 +153,17 @@ class Beamformer:
         is_coarse_iq = self.values.dtype.kind == "c" and self.sampling_mhz < 1.9 * self.frequency_mhz
         return math.ceil(3 * self.frequency_mhz / self.sampling_mhz) if is_coarse_iq else 1
 
-    def _baseband(self, records: np.ndarray) -> np.ndarray:
+    @property
+    def baseband_mhz(self) -> float:
+        """The sampling rate of `baseband`."""
+        return self.sampling_mhz * self._upsampling
+
+    @property
+    def carrier_mhz(self) -> float:
+        """What `baseband` is mixed down by."""
+        return (self.acquisition.demodulation_mhz if self.values.dtype.kind == "c" else None) or self.frequency_mhz
+
+    def baseband(self, records: np.ndarray) -> np.ndarray:
         """IQ (wave, frame, channel, sample) of the channels that are used."""
         records = records[:, :, self._channels]
         if not self._receiving.all():
@@ -169,16 +180,15 @@ class Beamformer:
         from .transmit_delays import packed
 
         facts = self.acquisition
-        sampling_mhz = self.sampling_mhz * self._upsampling
+        sampling_mhz, carrier_mhz = self.baseband_mhz, self.carrier_mhz
         per_mm = sampling_mhz / facts.speed_mm_us
-        carrier_mhz = (facts.demodulation_mhz if self.values.dtype.kind == "c" else None) or self.frequency_mhz
         places = element_places(self.probe)
         # A sector reaches far beside the array, so its window stays on the array.
         is_fixed = self.hann and self.f_number == 0 and not self.is_rectangle
         receivers = Receivers(
-            places=np.ascontiguousarray(places[self._elements].T * per_mm),
-            normals=np.ascontiguousarray(element_normals(self.probe)[self._elements].T),
-            weights=(_light_taper(places) if is_fixed else np.ones(len(places)))[self._elements],
+            places=np.ascontiguousarray(places[self.elements].T * per_mm),
+            normals=np.ascontiguousarray(element_normals(self.probe)[self.elements].T),
+            weights=(_light_taper(places) if is_fixed else np.ones(len(places)))[self.elements],
             f_number=self.f_number,
             hann=self.hann,
             window_follows=self.f_number == 0 and self.is_rectangle,
@@ -236,6 +246,6 @@ def _require_facts(data: xr.DataArray, acquisition: Acquisition) -> tuple[float,
     if acquisition.transmit_count != data.sizes.get("angle", 1):
         raise InputError(
             f"{acquisition.transmit_count} transmit angles are given, but the data has "
-            f"{data.sizes.get('angle', 1)}. Check the angles and the axis order, and select without `drop`."
+            f"{data.sizes.get('angle', 1)}. Check the angles and the axis order."
         )
     return acquisition.frequency_mhz, acquisition.sampling_mhz

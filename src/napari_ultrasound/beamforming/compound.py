@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import xarray as xr
 
 from ..data.geometry.acquisition import Acquisition
@@ -12,9 +13,12 @@ from ..data.stack import check_shape
 from ..data.stage import Progress, part, silent, stage
 from .beamformed_angles import sum_angles
 from .beamformer import Beamformer
-from .region import apex_of, cells_of, region_of, sector_outline
+from .region import Region, apex_of, cells_of, region_of, sector_outline
 from .settings import Compounding
 from .sound_speed import estimate_sound_speed, with_sound_speed
+
+#: The axes of channel data that its images keep.
+LEADING = ("pulse", "time")
 
 
 @stage("compound", "Compounding", "channels", "images", quantities=PICTURES, volumes=True)
@@ -45,21 +49,28 @@ def compound(data: xr.DataArray, settings: Compounding = Compounding(), progress
         progress = part(progress, 1, 2)
     beamformer = Beamformer(data, settings)
     region = region_of(beamformer, settings)
-    leading = [dim for dim in ("pulse", "time") if dim in data.dims]
-    shape = (*(data.sizes[dim] for dim in leading), *region.grid.shape)
-    check_shape(shape)
+    check_shape(image_shape(data, region))
     values = beamformer.images(cells_of(region), math.prod(region.grid.shape), progress)
+    return with_metadata(as_images(values, data, beamformer, region), receive_channels=settings.channels, found=found)
+
+
+def image_shape(data: xr.DataArray, region: Region) -> tuple[int, ...]:
+    return (*(data.sizes[dim] for dim in LEADING if dim in data.dims), *region.grid.shape)
+
+
+def as_images(values: np.ndarray, data: xr.DataArray, beamformer: Beamformer, region: Region) -> xr.DataArray:
+    """Values for each pulse and frame of the channel data, as a stack on the region's grid."""
     coords = {name: data[name].variable for name in ("pulse", "time", "block") if name in data.coords}
-    dims = [*leading, *region.grid.axes]
-    images = xr.DataArray(values.reshape(shape), coords | region.grid.coords(), dims, Quantity.IQ.array_name)
+    dims = [*(dim for dim in LEADING if dim in data.dims), *region.grid.axes]
+    images = xr.DataArray(
+        values.reshape(image_shape(data, region)), coords | region.grid.coords(), dims, Quantity.IQ.array_name
+    )
     return with_metadata(
         images,
         acquisition=_without_geometry(beamformer.acquisition),
         stored_axes=dims,
         sector=sector_outline(region),
         apex=apex_of(beamformer, region),
-        receive_channels=settings.channels,
-        found=found,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ..beamforming.settings import ONLY_FOR_VOLUMES
 from ..data.errors import naming
 from ..data.stage import Data, Stage
 from ..imaging.calibrate import Calibration
@@ -36,7 +37,7 @@ from .stage_commands import read_calibrated
 def over_files(stage: Stage) -> click.Command:
     @click.argument("source", type=PATH)
     @click.option("-o", "--output", type=PATH, required=True, help="A folder; for one image, also a file name.")
-    @options_for(stage.settings, Calibration)
+    @options_for(stage.settings, Calibration, without=ONLY_FOR_VOLUMES)
     @array_option
     @overwrite_option
     def run(
@@ -48,7 +49,7 @@ def over_files(stage: Stage) -> click.Command:
             return read_calibrated(file, options, array)
 
         with progress_bar(stage.title) as progress:
-            count, failures, pseudonyms = run_on_files(
+            count, failures, pseudonyms, notes = run_on_files(
                 stage,
                 source,
                 output,
@@ -60,13 +61,13 @@ def over_files(stage: Stage) -> click.Command:
                 overwrite=overwrite,
             )
         click.echo(f"{output}: {count} image(s).", err=True)
-        print_notes(key_lines(pseudonyms))
+        print_notes([*notes, *key_lines(pseudonyms)])
         if failures:
             raise click.ClickException("\n".join([f"{len(failures)} image(s) were left out:", *failures]))
 
     if stage.name == "restore":
         run = click.option("--uncertainty", type=PATH, help="A folder for maps of the expected error.")(run)
-    return click.command(stage.name, help=f"{stage.summary}\n\nSOURCE is an image, a stack or a folder.")(run)
+    return click.command(stage.name, help=f"{stage.summary}\n\nSOURCE is a file or a folder.")(run)
 
 
 @click.command()

@@ -9,7 +9,7 @@ import click
 from ..data.errors import naming
 from ..imaging.calibrate import Calibration
 from ..pipeline.ulm_study.block import UlmRecipe, open_recording, to_images
-from ..training.settings import GingivaTraining, Point, PreparedTraining, RUNetTraining, SRUSnetTraining
+from ..training.settings import ImageTraining, Point, PreparedTraining, RUNetTraining, SRUSnetTraining
 from .options import PATH, options_for, overwrite_option, print_report, progress_bar, settings_from
 
 weights_option = click.option("-o", "--output", type=PATH, required=True, help="The weights: NAME.safetensors.")
@@ -54,7 +54,7 @@ def srusnet(recording: Path | None, output: Path, overwrite: bool, **options: An
 @click.argument("targets", type=PATH, required=False)
 @weights_option
 @overwrite_option
-@options_for(RUNetTraining)
+@options_for(RUNetTraining, without=("examples",))
 def runet(inputs: Path, targets: Path | None, output: Path, overwrite: bool, **options: Any) -> None:
     """Train RUNet on folders of sparse INPUTS and dense TARGETS; or on one of dense channel data or phantoms."""
     from ..training.runet import train_runet
@@ -67,12 +67,12 @@ def runet(inputs: Path, targets: Path | None, output: Path, overwrite: bool, **o
 @click.argument("masks", type=PATH, required=False)
 @weights_option
 @overwrite_option
-@options_for(GingivaTraining)
+@options_for(ImageTraining)
 def gingiva(images: Path, masks: Path | None, output: Path, overwrite: bool, **options: Any) -> None:
     """Train the gingiva network on folders of IMAGES and MASKS, or on one of phantoms."""
     from ..training.gingiva import train_gingiva
 
-    _run(train_gingiva, images, masks, output, settings_from(GingivaTraining, options), overwrite=overwrite)
+    _run(train_gingiva, images, masks, output, settings_from(ImageTraining, options), overwrite=overwrite)
 
 
 @train.command()
@@ -91,7 +91,7 @@ def gate(phantoms: Path, output: Path, overwrite: bool, **options: Any) -> None:
 @click.option("-o", "--output", type=PATH, required=True, help="The folder; each phantom takes 10 MB.")
 @click.option("--count", type=click.IntRange(2, 100_000), default=1000, show_default=True, help="How many.")
 def phantoms(output: Path, count: int) -> None:
-    """Simulate the teeth and other phantoms that the shipped RUNet and gingiva weights learned from."""
+    """Simulate the teeth and other phantoms that the gate and the gingiva network learned from."""
     from ..training.pair_library import simulate_library
 
     with progress_bar("Simulating") as progress:

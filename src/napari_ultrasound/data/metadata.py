@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 
 import pandas as pd
 import xarray as xr
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, ValidationError
 
 from .errors import InputError, explain
 from .geometry.acquisition import Acquisition
@@ -19,6 +19,16 @@ from .quantity import Quantity
 Described = TypeVar("Described")
 #: A step of the history: its `stage`, its `settings`, and what it `found` by itself.
 Step = dict[str, Any]
+
+
+class OutlineDoubt(BaseModel):
+    """How unsure the network was of a proposed outline, as standard deviations in the mask's pixels."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    #: The sum of those of the upper and the lower edge, in equal strips of columns from left to right.
+    edges_px: tuple[NonNegativeFloat, ...] = Field(min_length=1)
+    margin_px: NonNegativeFloat
 
 
 class Metadata(BaseModel):
@@ -72,6 +82,10 @@ class Metadata(BaseModel):
     restored: bool = False
     #: How an outline came about, such as drawn or proposed.
     outline: str | None = None
+    #: Of each proposed frame, by the checksum of its pixels. A frame that has been edited is no longer among them.
+    outline_doubts: dict[str, OutlineDoubt] = {}
+    #: Whether the probe lay at the bottom of the image, so that the tooth is above the gingiva.
+    upside_down: bool = False
     #: The settings that another tool's table was imported with.
     imported: dict[str, Any] | None = None
 
@@ -167,6 +181,8 @@ def _with_attrs(data: Any, attrs: dict[str, Any]) -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json", exclude_none=True)
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value.value if isinstance(value, Enum) else value

@@ -26,7 +26,6 @@ from ..data.geometry.channels import (
 )
 from ..data.geometry.grid import PLANE, Grid
 from ..data.geometry.imaged_region import with_regions_moved
-from ..data.geometry.probe import Probe
 from ..data.metadata import described_like, metadata_of, with_metadata
 from ..data.repeats import without_repeats
 from ..data.stack import frame_axes, grid_of, is_volume, make_stack
@@ -103,7 +102,7 @@ def _calibrate_channels(stack: xr.DataArray, settings: Calibration) -> xr.DataAr
     if settings.pitch_mm and not (whole.probe and np.isclose(settings.pitch_mm, whole.probe.pitch_mm, rtol=1e-4)):
         if whole.probe and whole.probe.kind != "linear":
             raise InputError(f"The pitch of a {whole.probe.kind} array can only be corrected in its file.")
-        probe = whole.probe and Probe.at(np.multiply(whole.probe.x_mm, settings.pitch_mm / whole.probe.pitch_mm))
+        probe = whole.probe and whole.probe.with_pitch(settings.pitch_mm)
         whole = whole.changed(pitch_mm=settings.pitch_mm, probe=probe)
     if not settings.angles_deg or _are_its_angles(settings.angles_deg, acquisition_of(stack)):
         return with_metadata(stack, acquisition=whole)

@@ -9,6 +9,8 @@ from ..data.errors import InputError
 TIFFS = (".tif", ".tiff")
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
 IMAGES = (*TIFFS, *PICTURES, ".gif", ".dcm", ".npy", ".zarr")
+#: Files that may hold channel data.
+CHANNEL_FILES = (".mat", ".h5", ".hdf5", ".uff")
 
 
 def is_dicom(path: Path) -> bool:

@@ -19,11 +19,14 @@ SMOOTHING, STRUCTURE = 2.0, 4.0
 class Verdict(NamedTuple):
     #: (n, 1, z, x)
     image: Tensor
-    #: (n, 1, z, x): the expected error of the local mean brightness.
+    #: (n, 2, z, x): the expected error of the local mean brightness, in that image and in the input.
     doubt: Tensor
     #: (n, source, z, x), which sum to 1.
     weights: Tensor
-    #: (n,): the logit that the image shows a tooth upside down.
+    #: Logits (n,): that the image is better than the input, that a tooth was imaged with 16 channels rather than 64,
+    #: and that it is upside down.
+    helps: Tensor
+    sixteen: Tensor
     upside_down: Tensor
 
 
@@ -40,23 +43,25 @@ class Gate(Network):
         self.config = {"width": width, "depth": depth, "task": task}
         widths = [width + 16 * level for level in range(depth)]
         self.body = ResidualUNet(3 * CELL**2, widths, [1] * depth, [1] * (depth - 1))
-        self.context = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width + 1))
-        self.head = Head(width, len(SOURCES) + 2)
+        self.context = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width + 3))
+        self.head = Head(width, len(SOURCES) + 3)
         self.multiple, self.reach = CELL * self.body.multiple, CELL * self.body.reach
 
     def forward(self, layers: Tensor) -> Verdict:
         features = self.body(functional.pixel_unshuffle(4 * layers - 1, CELL))
         # How sparse an array was shows in the whole image more than in any part of it.
         context = self.context(torch.cat([features.mean((2, 3)), features.amax((2, 3)) / 4], 1)).float()
-        maps = self.head(features + context[:, 1:, None, None])
-        logits, shift, doubt = maps.split([len(SOURCES), 1, 1], 1)
-        weights = (2 * logits).softmax(1)
-        maps = torch.cat([weights, 0.1 * shift * (1 - weights[:, :1]), 0.03 * functional.softplus(doubt)], 1)
-        weights, shift, doubt = functional.interpolate(maps, scale_factor=CELL, mode="bilinear").split(
-            [len(SOURCES), 1, 1], 1
+        helps, sixteen, upside_down = context[:, :3].unbind(1)
+        parts = [len(SOURCES), 1, 2]
+        logits, shift, doubt = self.head(features + context[:, 3:, None, None]).split(parts, 1)
+        leaning = 2 * torch.tanh(sixteen / 4)[:, None] * logits.new_tensor([0, 0, -1, 1]) + logits.new_tensor(
+            [0, -1, 1, 1]
         )
+        weights = (2 * logits + leaning[..., None, None]).softmax(1)
+        maps = torch.cat([weights, 0.05 * shift, 0.04 * functional.softplus(2 * doubt)], 1)
+        weights, shift, doubt = functional.interpolate(maps, scale_factor=CELL, mode="bilinear").split(parts, 1)
         sources = torch.cat([layers[:, :1], blurred(layers[:, :1], SMOOTHING), layers[:, 1:]], 1)
-        return Verdict((weights * sources).sum(1, keepdim=True) + shift, doubt, weights, context[:, 0])
+        return Verdict((weights * sources).sum(1, keepdim=True) + shift, doubt, weights, helps, sixteen, upside_down)
 
 
 def blurred(images: Tensor, sigma: float) -> Tensor:

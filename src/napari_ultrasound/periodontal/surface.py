@@ -41,7 +41,7 @@ def gingiva_near(region: Any, margin: np.ndarray | None) -> Any:
     return polygon
 
 
-def find_margin(gingiva: Any, grid: Grid | None) -> np.ndarray:
+def find_margin(gingiva: Any, grid: Grid | None, upside_down: bool = False) -> np.ndarray:
     """The deep corner of the outline's free end; its other end must run out of the image."""
     ring = _resampled(shapely.get_coordinates(gingiva.exterior))
     cut = at_border(ring, grid)
@@ -50,7 +50,7 @@ def find_margin(gingiva: Any, grid: Grid | None) -> np.ndarray:
     if not cut.any() or (position[cut].min() < 0.8 * position.min() and position[cut].max() > 0.8 * position.max()):
         raise InputError("Mark the gingival margin: the outline does not show which end it is.")
     along = -along * np.sign(position[cut].mean())
-    deeper = along[::-1] * [1, -1] * np.sign(along[1])
+    deeper = along[::-1] * [1, -1] * np.sign(along[1]) * (-1 if upside_down else 1)
     near_end = ring[ring @ along > (ring @ along).max() - 0.3]
     return near_end[np.argmax(near_end @ (along + 0.7 * deeper))]
 
@@ -62,28 +62,29 @@ def at_border(points: np.ndarray, grid: Grid | None) -> np.ndarray:
     return ((pixels < 0) | (pixels > np.array(grid.shape) - 1)).any(axis=1)
 
 
-def deeper_boundary(gingiva: Any, margin: np.ndarray, grid: Grid | None) -> Surface:
+def deeper_boundary(gingiva: Any, margin: np.ndarray, grid: Grid | None, upside_down: bool = False) -> Surface:
     """From the margin along the side of the outline that has the gingiva above it, as far as that side goes."""
     ring = _resampled(shapely.get_coordinates(gingiva.exterior))[:-1]
     ring = np.roll(ring, -np.argmin(np.linalg.norm(ring - margin, axis=1)), axis=0)
     ahead = min(int(2 / STEP), len(ring) // 3)
     # The ring has the gingiva on its left, so its deep side runs towards greater x.
-    forward = ring[ahead, 1] - ring[0, 1] + ring[-ahead, 1] - ring[0, 1] > 0
+    rightwards = ring[ahead, 1] - ring[0, 1] + ring[-ahead, 1] - ring[0, 1] > 0
+    forward = rightwards != upside_down
     path = ring if forward else np.roll(ring[::-1], 1, axis=0)
     beyond = int(np.argmax(np.linalg.norm(path - path[0], axis=1) > 0.15))
-    path = path[beyond : max(int(np.argmax(path[:, 1] * (1 if forward else -1))), beyond) + 1]
+    path = path[beyond : max(int(np.argmax(path[:, 1] * (1 if rightwards else -1))), beyond) + 1]
     path = path[: np.argmax(np.r_[at_border(path, grid), True])]
     return _smoothed(np.vstack([margin, path]), left=forward)
 
 
-def drawn_surface(path: np.ndarray, gingiva: Any, margin: np.ndarray) -> Surface:
+def drawn_surface(path: np.ndarray, gingiva: Any, margin: np.ndarray, upside_down: bool = False) -> Surface:
     """A drawn tooth surface, from its point nearest to the margin towards the gingiva."""
     if not 0 < shapely.LineString(path).length < LONGEST_OUTLINE:
         raise InputError("The tooth surface has no length, or is far too long.")
     points, centre = _resampled(path), shapely.get_coordinates(gingiva.centroid)[0]
     start, towards = (int(np.argmin(np.linalg.norm(points - point, axis=1))) for point in (margin, centre))
     points = points[start:] if towards > start else points[start::-1]
-    return _smoothed(points, left=points[-1, 1] > points[0, 1])
+    return _smoothed(points, left=(points[-1, 1] > points[0, 1]) != upside_down)
 
 
 def perpendicular(surface: Surface, gingiva: Any, distance: float, grid: Grid | None) -> np.ndarray | None:

@@ -14,6 +14,7 @@ from ..data.report import Report
 from ..data.stack import grid_of
 from ..data.stage import Data, Numbers, Progress, Settings, silent, stage
 from ..data.tables.outline import Shape, outline_table
+from .doubt import WIDEST_MM, error_parts, half_interval, stored_doubt
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,7 +45,10 @@ class Distances(Settings):
 
 @stage("thickness", "Thickness", "images", "outlines")
 def thickness(outline: Data, settings: Thickness = Thickness(), progress: Progress = silent) -> Report:
-    """The gingiva's thickness perpendicular to the tooth surface, 2 mm along it from the margin."""
+    """The gingiva's thickness perpendicular to the tooth surface, 2 mm along it from the margin.
+
+    On a proposal that nobody has changed, it comes with a 90% interval, and is refused if that is too wide.
+    """
     from . import surface as geometry
     from .regions import regions_of, unit_and_grid
 
@@ -52,28 +56,36 @@ def thickness(outline: Data, settings: Thickness = Thickness(), progress: Progre
     if unit != "mm":
         raise InputError("The image has no pixel size, so it gives no millimetres. Calibrate it first.")
     regions = {frame: region for frame, region in regions_of(outline).items() if not region.is_empty}
+    if not regions and metadata_of(outline).outline == "proposed":
+        raise InputError("The outline is empty: none was proposed for this image.")
     if len(regions) > 1:
         raise InputError("Thickness is measured on one frame, and this outline has several.")
     margin = vertices(settings.margin, "point", "margin")[0] if settings.margin else None
+    upside_down = metadata_of(outline).upside_down
     gingiva = geometry.gingiva_near(next(iter(regions.values()), []), margin)
-    margin = geometry.find_margin(gingiva, grid) if margin is None else margin
+    margin = geometry.find_margin(gingiva, grid, upside_down) if margin is None else margin
     if settings.surface:
-        surface = geometry.drawn_surface(vertices(settings.surface, "path", "tooth surface"), gingiva, margin)
+        surface = geometry.drawn_surface(
+            vertices(settings.surface, "path", "tooth surface"), gingiva, margin, upside_down
+        )
     else:
-        surface = geometry.deeper_boundary(gingiva, margin, grid)
+        surface = geometry.deeper_boundary(gingiva, margin, grid, upside_down)
     line = geometry.perpendicular(surface, gingiva, settings.distance_mm, grid)
     line = vertices(settings.placed_line, "line", "placed line") if settings.placed_line else line
     if line is None:
         raise InputError(f"The outline does not reach {settings.distance_mm:g} mm from the margin within the image.")
-    measured = round(_length(line), 2)
-    values = {"thickness_mm": measured, "biotype": "thin" if measured <= THIN_MM else "thick"}
-    values |= {"distance_mm": settings.distance_mm, "margin_z_mm": margin[0], "margin_x_mm": margin[1]}
-    values |= _provenance(outline) | ({"placed_by_hand": True} if settings.placed_line else {})
     along = np.arange(1, int(len(surface.points) * geometry.STEP / PROFILE_STEP_MM) + 1) * PROFILE_STEP_MM
     lines = (geometry.perpendicular(surface, gingiva, distance, grid) for distance in along)
     profile = pd.DataFrame(
         {"distance_mm": along, "thickness_mm": [np.nan if one is None else _length(one) for one in lines]}
     )
+    measured = round(_length(line), 2)
+    values: dict[str, Any] = {"thickness_mm": measured}
+    if grid and not settings.placed_line and (doubt := stored_doubt(outline)):
+        values |= _interval(_length(line), half_interval(error_parts(doubt, grid, line, settings.distance_mm, profile)))
+    values |= {"biotype": _biotype(values)}
+    values |= {"distance_mm": settings.distance_mm, "margin_z_mm": margin[0], "margin_x_mm": margin[1]}
+    values |= _provenance(outline) | ({"placed_by_hand": True} if settings.placed_line else {})
     walked = surface.points[: round(settings.distance_mm / geometry.STEP) + 1]
     construction = [
         Shape("path", np.vstack([walked[:-1:40], walked[-1]]), label="surface"),
@@ -84,6 +96,8 @@ def thickness(outline: Data, settings: Thickness = Thickness(), progress: Progre
         axes = figure.subplots()
         axes.plot(profile["distance_mm"], profile["thickness_mm"])
         axes.plot(settings.distance_mm, measured, "o")
+        if "thickness_low_mm" in values:
+            axes.vlines(settings.distance_mm, values["thickness_low_mm"], values["thickness_high_mm"], "C1")
         axes.set(xlabel="From the margin (mm)", ylabel="Thickness (mm)", xlim=(0, None), ylim=(0, None))
 
     return Report(
@@ -117,6 +131,20 @@ def measure_gingiva(mask: Any, landmarks: dict[str, tuple[float, ...]], distance
     if len(landmarks) > 1:
         report.values |= distances(mask, Distances(**landmarks)).values
     return report
+
+
+def _interval(thickness_mm: float, half_mm: float) -> dict[str, float]:
+    if half_mm > WIDEST_MM:
+        raise InputError(
+            f"The thickness is withheld, because the proposed outline is uncertain by {half_mm:.2f} mm there. "
+            "Correct the outline by hand, or restore the image from its channel data."
+        )
+    return {"thickness_low_mm": round(thickness_mm - half_mm, 3), "thickness_high_mm": round(thickness_mm + half_mm, 3)}
+
+
+def _biotype(values: dict[str, float]) -> str:
+    low, high = (values.get(f"thickness_{end}_mm", values["thickness_mm"]) for end in ("low", "high"))
+    return "thin" if high <= THIN_MM else "thick" if low > THIN_MM else "borderline"
 
 
 def _length(line: np.ndarray) -> float:

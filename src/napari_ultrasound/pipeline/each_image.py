@@ -13,10 +13,13 @@ from ..io.results.atomic import require_writable
 from ..io.results.overwriting import Job, check_replaceable
 from ..io.results.pseudonyms import pseudonyms_along
 from ..io.results.saving import save_as_result_of
-from ..restoration.from_images import uncertainty_of
+from ..periodontal.segment import proposal_note
+from ..restoration.restore import restoration_note, uncertainty_of
+from .sparse_files import pictures_and_channel_data
 
 #: An output with one of these extensions is a file, and any other a folder.
 FILE_SUFFIXES = (*TIFFS, *PICTURES, ".zarr", ".roi", ".zip")
+NOTES = {"restore": restoration_note, "segment": proposal_note}
 
 
 class Outcome(NamedTuple):
@@ -24,6 +27,8 @@ class Outcome(NamedTuple):
     failures: list[str]
     #: The DICOM file that each result with a pseudonym for its name was made from.
     pseudonyms: dict[str, str]
+    #: What was done to each image, or why it gave nothing.
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ def run_on_files(
 ) -> Outcome:
     """Run a stage on an image, or on each under a folder, keeping the names of all but DICOM files."""
     single = not is_folder(source)
-    files = [source] if single else _images_under(source, output, uncertainty)
+    files = [source] if single else _images_under(stage, source, output, uncertainty)
     named = single and output.suffix.lower() in FILE_SUFFIXES and not is_folder(output)
     plan, pseudonyms = [], {}
     for file in files:
@@ -61,11 +66,13 @@ def run_on_files(
         if uncertainty:
             plan[-1].append(_Output(file, uncertainty / name.with_suffix(".tif"), replace(job, name="uncertainty")))
     _check([one for outputs in plan for one in outputs], overwrite)
-    failures = []
+    failures, notes = [], []
     for done, (file, outputs) in enumerate(zip(files, plan)):
         try:
             with naming(file):
                 result = stage.run(opener(file, array), settings, part(progress, done, len(files)))
+            if note := NOTES[stage.name](result):
+                notes.append(note if single else f"{outputs[0].target.relative_to(output)}: {note}")
             for one in outputs:
                 image = uncertainty_of(result) if one.job.name == "uncertainty" else result
                 save_as_result_of(one.job, image, one.target, overwrite)
@@ -73,16 +80,17 @@ def run_on_files(
             if single:
                 raise
             failures.append(explain(error))
-    return Outcome(len(files) - len(failures), failures, pseudonyms)
+    return Outcome(len(files) - len(failures), failures, pseudonyms, notes)
 
 
-def _images_under(source: Path, *outputs: Path | None) -> list[Path]:
+def _images_under(stage: Stage, source: Path, *outputs: Path | None) -> list[Path]:
     """Without the results of an earlier run into a subfolder."""
     folders = [folder.resolve() for folder in outputs if folder]
     if source.resolve() in folders:
         raise InputError(f"{source} holds the inputs, which the results would overwrite. Choose another folder.")
     inside = [folder for folder in folders if not source.resolve().is_relative_to(folder)]
-    files = [file for file in files_under(source, IMAGES) if not any(map(file.resolve().is_relative_to, inside))]
+    found = pictures_and_channel_data(source) if "channels" in stage.takes else files_under(source, IMAGES)
+    files = [file for file in found if not any(map(file.resolve().is_relative_to, inside))]
     if not files:
         raise InputError(f"{source}: The folder holds no images.")
     return files

@@ -11,7 +11,7 @@ from ..periodontal.overlap import overlap
 from ..periodontal.segment import segment
 from ..periodontal.snap import snap_outline
 from ..periodontal.thickness import distances, thickness
-from ..restoration.from_images import restore
+from ..restoration.restore import restore
 from ..ulm.clutter.filters import declutter, project
 from ..ulm.localization.evaluate import evaluate
 from ..ulm.localization.localize import localize

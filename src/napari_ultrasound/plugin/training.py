@@ -13,7 +13,7 @@ from ..data.metadata import metadata_of
 from ..data.report import Report
 from ..data.stage import Progress
 from ..io.results.pseudonyms import key_lines
-from ..training.settings import GingivaTraining, Point, RUNetTraining, Schedule, SRUSnetTraining
+from ..training.settings import ImageTraining, Point, RUNetTraining, Schedule, SRUSnetTraining
 from .bridge.from_layers import from_layer
 from .bridge.layers import kind_of_layer
 from .controls.base_widget import BaseWidget, Work
@@ -33,7 +33,7 @@ class TrainingWidget(BaseWidget):
             filter="*.safetensors",
             tooltip="The file for the new weights.",
         )
-        self.form, self.plot = Form(settings, ("compiled", "workers")), Plot(170)
+        self.form, self.plot = Form(settings, ("compiled", "workers", "examples")), Plot(170)
         self.form.show_only_for("from_scratch", [False], "start_weights")
         self.form.show_only_for("from_scratch", [True], *{"width", "depth"} & set(settings.model_fields))
         if "channels" in settings.model_fields:
@@ -131,5 +131,5 @@ class TrainGingivaWidget(TrainOnFoldersWidget):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(
-            napari_viewer, "Fine-tune the proposals on your own outlines.", GingivaTraining, ("Images", "Masks")
+            napari_viewer, "Fine-tune the proposals on your own outlines.", ImageTraining, ("Images", "Masks")
         )

@@ -15,13 +15,15 @@ from .inference import TILE
 EXPERTS = ("runet-64", "runet-16")
 
 
+def opinion_of(expert: str, images: Tensor, device: torch.device, progress: Progress = silent) -> Tensor:
+    """What one RUNet makes of images (n, 1, z, x) in 0 to 1."""
+    return run_tiled(for_inference(shipped(expert), device), images, TILE, progress=progress)[:, :1].clamp(min=0)
+
+
 def with_opinions(images: Tensor, device: torch.device, progress: Progress = silent) -> Tensor:
-    """Images (n, 1, z, x) in 0 to 1, and after them what each expert makes of them: (n, 3, z, x)."""
-    opinions = [
-        run_tiled(for_inference(shipped(name), device), images, TILE, progress=part(progress, done, len(EXPERTS)))
-        for done, name in enumerate(EXPERTS)
-    ]
-    return torch.cat([images.cpu(), *(opinion[:, :1].clamp(min=0) for opinion in opinions)], 1)
+    """The images, and after them each expert's opinion: (n, 3, z, x)."""
+    opinions = [opinion_of(name, images, device, part(progress, at, len(EXPERTS))) for at, name in enumerate(EXPERTS)]
+    return torch.cat([images.cpu(), *opinions], 1)
 
 
 @torch.inference_mode()
@@ -30,6 +32,5 @@ def judged(layers: Tensor, device: torch.device) -> Verdict:
     gate, (rows, columns) = for_inference(shipped("gate"), device), layers.shape[-2:]
     padded = functional.pad(layers, (0, -columns % gate.multiple, 0, -rows % gate.multiple), "replicate")
     with mixed_precision(device):
-        *maps, upside_down = gate(padded.to(device))
-    image, doubt, weights = (one[..., :rows, :columns].float().cpu() for one in maps)
-    return Verdict(image, doubt, weights, upside_down.cpu())
+        verdict = gate(padded.to(device))
+    return Verdict(*((one[..., :rows, :columns] if one.ndim > 1 else one).float().cpu() for one in verdict))

@@ -1,16 +1,12 @@
-"""Running RUNet or the gingiva network over each image of a stack."""
+"""Running RUNet or the gingiva network on an image."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import xarray as xr
 
 from ..data.errors import InputError
-from ..data.piecewise import load
-from ..data.stage import Progress, part
-from ..imaging.grey import GreyScale
+from ..data.stage import Progress, silent
 
 if TYPE_CHECKING:
     from ..networks.unet_layers import Network
@@ -28,15 +24,10 @@ def network_for(task: str, weights: Path, device: str) -> "Network":
     return network
 
 
-def outputs(
-    network: "Network", stack: xr.DataArray, scale: GreyScale, progress: Progress
-) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
-    """Each image's index, and the network's two maps for it."""
+def outputs(network: "Network", levels: np.ndarray, progress: Progress = silent) -> np.ndarray:
+    """The network's two maps for an image (z, x) in 0 to 1."""
     import torch
 
     from ..networks.tiles import run_tiled
 
-    indices = list(np.ndindex(stack.shape[:-2]))
-    for done, index in enumerate(indices):
-        image = torch.from_numpy(scale.to_unit(load(stack.data[index])))[None, None]
-        yield index, run_tiled(network, image, TILE, progress=part(progress, done, len(indices)))[0].numpy()
+    return run_tiled(network, torch.from_numpy(levels.copy())[None, None], TILE, progress=progress)[0].numpy()

@@ -82,17 +82,30 @@ def wires() -> xr.DataArray:
 def sparse_images(name: str, top_mm: float, seed: int) -> dict[str, xr.DataArray]:
     """8-bit B-mode images of a tooth or a wire from the RUNet paper's probe, at 16, 64 and 128 channels."""
     from .scatterers import Scatterers
-    from .sparse import Setup, as_bmode, image_all, phantom
+    from .sparse import as_bmode, image_all
+    from .sparse_setups import Setup, phantom
 
     grid, rng = Setup().grid, np.random.default_rng(seed)
     setup = Setup(grid=grid.model_copy(update={"origin": (top_mm, grid.origin[1])}))
     if name == "wire":
         scene = Scatterers(rng, setup.grid, setup.wavelength_mm)
-        scene.add("other", np.array([[10.0, 0.0]]), np.ones(1))
+        scene.add("surfaces", np.array([[10.0, 0.0]]), np.ones(1))
     else:
         scene = phantom(rng, setup, "usual")[0]
     images = as_bmode(image_all(setup, scene))
     return {f"{name} {channels}": images[channels] for channels in sorted(images)}
+
+
+def tooth_channels() -> dict[str, xr.DataArray]:
+    """A tooth's channel data from 16 of the RUNet paper's 128 elements."""
+    from .sparse import as_recordings
+    from .sparse_setups import Setup, phantom
+
+    grid = Setup().grid
+    setup = Setup(grid=grid.model_copy(update={"origin": (1.0, grid.origin[1])}))
+    recordings = as_recordings(setup, phantom(np.random.default_rng(7), setup, "usual")[0], (16,), noise_db=-45)
+    # The record ends where echoes from 10 mm return.
+    return {"tooth 16": recordings[16].isel(sample=slice(1400))}
 
 
 SPARSE_SAMPLES = ("tooth", "wire-target")
@@ -104,4 +117,5 @@ SAMPLES: dict[str, Callable[[], dict[str, xr.DataArray]]] = {
     "wires": lambda: {"wires": wires()},
     "tooth": partial(sparse_images, "tooth", 1.0, 7),
     "wire-target": partial(sparse_images, "wire", 5.5, 0),
+    "tooth-channels": tooth_channels,
 }

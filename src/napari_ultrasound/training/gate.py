@@ -26,9 +26,11 @@ from .source import Draw
 
 CROP = (384, 512)
 #: How often the input is the dense, the 64-channel and the 16-channel image.
-INPUT_SHARES = torch.tensor([0.26, 0.37, 0.37])
-#: Errors below this mean square, 42 dB, no longer count. So leaving a dense image exactly as it is pays well.
-SMALLEST_ERROR = 6e-5
+INPUT_SHARES = torch.tensor([0.28, 0.36, 0.36])
+#: Restoring counts as a help if it leaves less than this fraction of the squared error.
+HELPFUL = 0.95
+#: The facts of an example are stored in its last layer, at the start of the first row.
+FACTS = ("is_sparse", "is_tooth", "sixteen", "upside_down")
 
 
 def train_gate(
@@ -53,7 +55,7 @@ def train_gate(
 
 
 def _example(draw: Draw, index: int, device: torch.device) -> Tensor:
-    """The dense image, the input, the experts' opinions, and a layer that is white for a tooth that is upside down."""
+    """The dense image, the input, the experts' opinions, and a layer with the facts."""
     drawn = draw(torch.tensor([index]), CROP)
     is_tooth, column = bool(drawn["mask"].any()), int(torch.multinomial(INPUT_SHARES, 1))
     pair = drawn["images"][0, [0, column]]
@@ -69,17 +71,28 @@ def _example(draw: Draw, index: int, device: torch.device) -> Tensor:
     if is_tooth and column and not is_flipped and chance(0.06):
         # An image that has been restored already needs no more.
         again = with_opinions(layers[None, [1 + column]].clamp(0, 1), device)[0]
-        layers = torch.cat([again[:1], again])
-    return torch.cat([layers, torch.full_like(layers[:1], is_flipped and is_tooth)])
+        layers, column = torch.cat([again[:1], again]), 0
+    facts = torch.zeros_like(layers[:1])
+    facts[0, 0, : len(FACTS)] = torch.tensor([column > 0, is_tooth, column == 2, is_flipped and is_tooth])
+    return torch.cat([layers, facts])
 
 
 def _batch(examples: Tensor, crop: tuple[int, int]) -> Batch:
-    examples = torch.stack([example.flip(-1) if chance(0.5) else example for example in examples])
-    return {"target": examples[:, :1], "layers": examples[:, 1:4], "upside_down": examples[:, 4, 0, 0]}
+    images = torch.stack([layers.flip(-1) if chance(0.5) else layers for layers in examples[:, :4]])
+    return {"target": images[:, :1], "layers": images[:, 1:]} | dict(zip(FACTS, examples[:, 4, 0].T))
 
 
 def _loss(network: Gate, batch: Batch) -> Tensor:
-    verdict = network(batch["layers"])
-    total = restoration_loss(verdict.image, batch["target"], 1, SMALLEST_ERROR)
-    total = total + doubt_loss(verdict.doubt, verdict.image, batch["target"])
-    return total + functional.binary_cross_entropy_with_logits(verdict.upside_down, batch["upside_down"])
+    """The mixture learns from sparse images alone. Dense ones teach the gate when not to use it."""
+    verdict, given, target = network(batch["layers"]), batch["layers"][:, :1], batch["target"]
+    before, after = ((image.detach().clamp(0, 1) - target).square().mean((1, 2, 3)) for image in (given, verdict.image))
+    cross_entropy = functional.binary_cross_entropy_with_logits
+    total = cross_entropy(verdict.helps, (after < HELPFUL * before).float())
+    total += 0.3 * cross_entropy(verdict.sixteen, batch["sixteen"], batch["is_sparse"] * batch["is_tooth"])
+    total += 0.3 * cross_entropy(verdict.upside_down, batch["upside_down"])
+    total += doubt_loss(verdict.doubt[:, 1:], given, target)
+    if (sparse := batch["is_sparse"] > 0).any():
+        image, dense = verdict.image[sparse], target[sparse]
+        mixture = restoration_loss(image, dense, 1) + doubt_loss(verdict.doubt[sparse, :1], image, dense)
+        total += 2 * sparse.float().mean() * mixture
+    return total

@@ -12,8 +12,8 @@ from ..networks.device import choose_device
 from ..networks.runet import RUNet
 from ..networks.store import read_weights
 from ..networks.weights_files import shipped
-from ..restoration.experts import judged, with_opinions
-from ..simulate.sparse import SIZE
+from ..restoration.experts import EXPERTS, opinion_of
+from ..simulate.sparse_setups import SIZE
 from .exports import between, chance, coarsened, processed, zoomed
 from .image_task import image_task
 from .loop import WeightsOutput, train
@@ -21,7 +21,7 @@ from .pair_library import library_files, random_view
 from .pool import Batch
 from .prepared import prepared_source
 from .runet import crops_for, starting_network
-from .settings import GingivaTraining, OnPoint
+from .settings import ImageTraining, OnPoint
 from .source import Draw
 from .user_pairs import outline_pairs
 
@@ -37,7 +37,7 @@ def train_gingiva(
     images: str | Path,
     masks: str | Path | None,
     output: str | Path,
-    settings: GingivaTraining = GingivaTraining(),
+    settings: ImageTraining = ImageTraining(),
     progress: Progress = silent,
     on_point: OnPoint = lambda point: None,
     *,
@@ -68,9 +68,10 @@ def _example(draw: Draw, index: int, device: torch.device) -> Tensor | None:
     drawn = draw(torch.tensor([index]), (SIZE, SIZE))
     if not drawn["mask"].any() and chance(0.8):
         return None
-    pair = drawn["images"][0, [0, 1 if chance(FROM_64) else 2]]
-    pair = coarsened(pair) if chance(0.35) else pair
-    restored = pair[1:] if chance(UNRESTORED) else judged(with_opinions(pair[None, 1:], device), device).image[0]
+    column = 1 if chance(FROM_64) else 2
+    pair = drawn["images"][0, [0, column]]
+    pair = coarsened(pair) if chance(0.3) else pair
+    restored = pair[1:] if chance(UNRESTORED) else opinion_of(EXPERTS[column - 1], pair[None, 1:], device)[0]
     return torch.cat([pair[:1].cpu(), restored.cpu(), drawn["mask"][0].cpu()])
 
 

@@ -12,12 +12,12 @@ VGG = "vgg16.tv_in1k"
 SSIM_SCALE = 0.2
 
 
-def restoration_loss(image: Tensor, target: Tensor, ssim_weight: float, smallest_error: float = 1e-3) -> Tensor:
+def restoration_loss(image: Tensor, target: Tensor, ssim_weight: float) -> Tensor:
     """The logarithm of each image's mean squared error, as in PSNR, so that its pull does not fade; and SSIM."""
     # The losses see the image as it is shown, clipped, yet their gradient reaches what was clipped.
     overshoot = image - image.clamp(0, 1)
     shown = image - overshoot.detach()
-    pixels = ((shown - target).square().mean((1, 2, 3)) + smallest_error).log().mean()
+    pixels = ((shown - target).square().mean((1, 2, 3)) + 1e-3).log().mean()
     return pixels + ssim_weight * SSIM_SCALE * (1 - ssim(shown, target)) + overshoot.square().mean()
 
 

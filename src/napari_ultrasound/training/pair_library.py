@@ -12,7 +12,8 @@ from torch.nn import functional
 from ..data.errors import InputError, damage_explained, naming
 from ..data.stage import Progress, silent
 from ..io.results.atomic import atomic
-from ..simulate.sparse import CHANNELS, KINDS, SIZE, image_all, phantom, random_setup
+from ..simulate.sparse import image_all
+from ..simulate.sparse_setups import CHANNELS, KINDS, SIZE, phantom, random_setup
 from .pool import Batch
 from .source import Source
 
@@ -66,11 +67,11 @@ def _widened(images: np.ndarray) -> np.ndarray:
 class Library:
     """Phantoms on the training device. Each draw has its own speckle, lighting, noise, dynamic range and crop."""
 
-    def __init__(self, files: list[Path], channels: tuple[int, ...], device: torch.device) -> None:
+    def __init__(self, files: list[Path], channels: tuple[int, ...], device: torch.device, dimmed: bool = True) -> None:
         if unknown := set(channels) - set(CHANNELS):
             raise InputError(f"The simulated phantoms have {CHANNELS} channels, not {unknown.pop()}.")
         self.device, self.channels = device, [str(count) for count in channels]
-        self.dimming_db = torch.tensor([DIMMING_DB.get(count, 0.0) for count in channels], device=device)
+        self.dimming_db = torch.tensor([dimmed * DIMMING_DB.get(count, 0.0) for count in channels], device=device)
         self.phantoms = []
         for path in files:
             with naming(path), damage_explained():
@@ -110,12 +111,14 @@ class Library:
         return (gains @ parts.flatten(2)).unflatten(1, (SIZE, SIZE))
 
 
-def simulated_source(files: list[Path], channels: tuple[int, ...], device: torch.device) -> Source:
+def simulated_source(files: list[Path], channels: tuple[int, ...], device: torch.device, dimmed: bool = True) -> Source:
     if len(files) < 2:
         raise InputError("At least two phantoms are needed: one to train on and one to validate with.")
     held = min(max(len(files) // 16, 1), 64)
     card = {"trained_on": "simulation", "phantoms": len(files) - held}
-    return Source(Library(files, channels, device).draw, list(range(held, len(files))), list(range(held)), card, files)
+    return Source(
+        Library(files, channels, device, dimmed).draw, list(range(held, len(files))), list(range(held)), card, files
+    )
 
 
 def _warped(layers: torch.Tensor) -> torch.Tensor:

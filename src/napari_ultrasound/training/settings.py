@@ -49,7 +49,17 @@ class SRUSnetTraining(Schedule):
     )
 
 
-class ImageTraining(Schedule):
+class PreparedTraining(Schedule):
+    examples: int = Field(
+        400,
+        ge=4,
+        le=10**5,
+        title="Examples",
+        description="For the gate and the gingiva, from phantoms: how many images to prepare. Each takes 1 MB.",
+    )
+
+
+class ImageTraining(PreparedTraining):
     width: int | None = Field(
         None, ge=16, le=256, title="Width", description="From scratch: the first level's features."
     )
@@ -67,16 +77,6 @@ class ImageTraining(Schedule):
         title="Specimen in name",
         description="A regular expression for the part of a file name that names its specimen, unless subfolders do.",
     )
-
-
-class PreparedTraining(Schedule):
-    examples: int = Field(
-        400, ge=4, le=10**5, title="Examples", description="With phantoms: how many images to prepare. Each takes 1 MB."
-    )
-
-
-class GingivaTraining(ImageTraining, PreparedTraining):
-    pass
 
 
 class RUNetTraining(ImageTraining):

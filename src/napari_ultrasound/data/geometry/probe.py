@@ -59,6 +59,12 @@ class Probe(BaseModel):
         angles = (np.arange(elements) - (elements - 1) / 2) * 2 * np.arcsin(pitch_mm / (2 * radius_mm))
         return cls.at(radius_mm * np.sin(angles), 0, radius_mm * (np.cos(angles) - np.cos(angles[0])))
 
+    def with_pitch(self, pitch_mm: float) -> "Probe":
+        """The same flat array, stretched along x."""
+        return self.model_copy(
+            update={"x_mm": tuple((np.array(self.x_mm) * pitch_mm / self.pitch_mm).round(9).tolist())}
+        )
+
     @property
     def count(self) -> int:
         return len(self.x_mm)

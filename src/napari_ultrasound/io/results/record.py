@@ -69,7 +69,7 @@ def file_checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def mask_checksum(mask: Data) -> str:
+def mask_checksum(mask: Any) -> str:
     return hashlib.sha256(np.packbits(np.asarray(mask) != 0).data).hexdigest()[:16]
 
 

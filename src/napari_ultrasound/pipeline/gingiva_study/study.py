@@ -4,6 +4,7 @@ import hashlib
 import random
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,17 +15,20 @@ import xarray as xr
 from natsort import natsorted
 from pydantic import BaseModel, ConfigDict
 
+from ...beamforming.compound import compound
 from ...data.errors import InputError, damage_explained, naming
+from ...data.geometry.channels import CHANNEL, is_channel_data
 from ...data.geometry.grid import Grid
 from ...data.geometry.imaged_region import imaged_part
-from ...data.metadata import with_metadata
+from ...data.metadata import OutlineDoubt, with_metadata
 from ...data.quantity import Quantity
 from ...data.report import Report
 from ...data.stack import check_shape, with_quantity
 from ...data.stage import Progress, silent
+from ...imaging.bmode import bmode
 from ...imaging.grey import as_shown
 from ...io.files import read
-from ...io.listing import IMAGES, files_under, stem_of
+from ...io.listing import IMAGES, stem_of
 from ...io.results.atomic import atomic, require_writable
 from ...io.results.overwriting import Job, check_replaceable, is_earlier_result
 from ...io.results.pseudonyms import is_private, pseudonym
@@ -32,12 +36,16 @@ from ...io.results.saving import save_as_result_of
 from ...periodontal.overlap import overlap
 from ...periodontal.overlay import draw_overlay
 from ...periodontal.thickness import measure_gingiva
+from ...restoration.restore import restore
+from ..sparse_files import pictures_and_channel_data
 from .names import StudyNames
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RECORDS = "gingiva-study"
+#: What a record keeps of its mask's metadata.
+OUTLINE_FACTS = {"outline", "outline_doubts", "upside_down"}
 DENSE = "128"
 CHANNELS = re.compile(r"(?<!\d)(128|64|16)(?!\d)")
 
@@ -55,7 +63,7 @@ class Record(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     image: str
     specimen: str
     method: str
@@ -68,6 +76,9 @@ class Record(BaseModel):
     edges: list[int] = []
     landmarks: dict[str, tuple[float, ...]] = {}
     distance_mm: float = 2
+    # Format 2 added what a proposal knows of itself.
+    outline_doubts: dict[str, OutlineDoubt] = {}
+    upside_down: bool = False
 
     @staticmethod
     def edges_of(mask: np.ndarray) -> list[int]:
@@ -79,13 +90,13 @@ class Record(BaseModel):
         turns[self.edges] = 1
         values = 255 * np.bitwise_xor.accumulate(turns)[:-1].reshape(self.grid.shape)
         mask = with_quantity(xr.DataArray(values, self.grid.coords(), self.grid.axes), Quantity.MASK)
-        return with_metadata(mask, restored=self.restored, outline=self.outline)
+        return with_metadata(mask, **self.model_dump(include={"restored", *OUTLINE_FACTS}))
 
 
 class GingivaStudy:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).resolve()
-        names = [file.relative_to(self.folder) for file in files_under(self.folder, IMAGES)]
+        names = [file.relative_to(self.folder) for file in pictures_and_channel_data(self.folder, self._outlined())]
         self.images = [name.as_posix() for name in names if RECORDS not in name.parts]
         if not self.images:
             raise InputError(f"{folder}: The folder holds no images.")
@@ -189,6 +200,14 @@ class GingivaStudy:
                 files[self.folder / RECORDS / "masks" / f"{name}{number}.tif"] = record
         return files
 
+    def _outlined(self) -> set[Path]:
+        """The files that the records name. An outline stays with its picture when channel data is added later."""
+        named = set()
+        for path in (self.folder / RECORDS).glob("[!.]*.json"):
+            with suppress(ValueError):
+                named.add(self.folder / Record.model_validate_json(path.read_bytes()).image)
+        return named
+
     def _read(self, path: Path) -> Record:
         with naming(path), damage_explained():
             record = Record.model_validate_json(path.read_bytes())
@@ -196,7 +215,7 @@ class GingivaStudy:
 
     def _named(self, record: Record, image: str) -> Record:
         names = {"specimen": self.names.specimen(record.specimen), "method": self.names.method(record.method)}
-        return record.model_copy(update=names | {"image": image})
+        return record.model_copy(update=names | {"image": image, "format": 2})
 
     def _figure(self, dense: Record, record: Record, iou: float) -> Report:
         title = f"{record.specimen}, {record.method}: IoU {iou:.3f} ({record.examiner}, replicate {record.replicate})"
@@ -205,7 +224,7 @@ class GingivaStudy:
             overlay = overlap(dense.mask(), second=record.mask()).overlays["overlap"]
             backdrop = None
             if dense.image in self.images:
-                overlay, backdrop = _within_image(overlay, read(self.folder / dense.image))
+                overlay, backdrop = _within_image(overlay, picture_at(self.folder / dense.image))
             axes = figure.subplots()
             draw_overlay(axes, overlay, backdrop, (dense.method, record.method))
             axes.set_title(title, fontsize="medium")
@@ -215,6 +234,17 @@ class GingivaStudy:
     def _path(self, image: str, examiner: str, replicate: int, restored: bool) -> Path:
         key = repr((image, examiner.strip().casefold(), replicate, restored))
         return self.folder / RECORDS / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.json"
+
+
+def picture_at(path: Path, restoring: bool = False, progress: Progress = silent) -> xr.DataArray:
+    """The one image in a file. Channel data gives the full array's if `restoring`, and is otherwise only compounded."""
+    data = read(path)
+    one_frame = {"angle", *CHANNEL} if is_channel_data(data) else {"z", "x"}
+    if not isinstance(data, xr.DataArray) or set(data.dims) - one_frame:
+        raise InputError("A study takes single images, and this file is a stack.")
+    if not is_channel_data(data):
+        return data
+    return restore(data, progress=progress) if restoring else bmode(compound(data, progress=progress))
 
 
 def _round_name(record: Record) -> str:

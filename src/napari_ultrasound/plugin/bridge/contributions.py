@@ -78,4 +78,4 @@ def sample(name: str) -> list[LayerData]:
     return [to_layer(data, title) for title, data in stacks.items()]
 
 
-bubbles, four_pulses, curved, wires, tooth, wire_target = (partial(sample, name) for name in SAMPLES)
+bubbles, four_pulses, curved, wires, tooth, wire_target, tooth_channels = (partial(sample, name) for name in SAMPLES)

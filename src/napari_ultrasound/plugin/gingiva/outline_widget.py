@@ -18,7 +18,7 @@ from ...data.stack import grid_of
 from ...data.tables.outline import EVERY_FRAME, outline_table
 from ...io.files import read
 from ...periodontal.overlay import overlay
-from ...periodontal.segment import Segmentation, segment
+from ...periodontal.segment import Segmentation, proposal_note, segment
 from ...periodontal.thickness import Thickness, measure_gingiva
 from ..bridge.display import FAMILY, family_of, show_aside
 from ..controls.base_widget import BaseWidget, Work
@@ -30,6 +30,8 @@ from .outliner import TOOLS, Outliner
 
 SHOWN = (
     "thickness_mm",
+    "thickness_low_mm",
+    "thickness_high_mm",
     "biotype",
     "margin_to_junction_mm",
     "margin_to_crest_mm",
@@ -104,9 +106,9 @@ class OutliningWidget(BaseWidget):
             if outliner is not self.outliner or not outliner.intact or outliner.plane != plane:
                 raise InputError("The image changed meanwhile, so the proposal was dropped.")
             if proposal.any():
-                outliner.paint(proposal.values, "proposed")
+                outliner.propose(proposal)
                 outliner.use("brush")
-            self.say("Check the proposal, and correct it." if proposal.any() else "No gingiva was found in this image.")
+            self.say(proposal_note(proposal) or "Check the proposal, and correct it.")
 
         return partial(segment, outliner.picture(), self.network.settings()), finish
 

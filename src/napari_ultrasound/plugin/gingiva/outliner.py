@@ -9,7 +9,7 @@ import xarray as xr
 from napari import Viewer
 from napari.layers import Image, Labels, Points
 
-from ...data.metadata import with_metadata
+from ...data.metadata import metadata_of, with_metadata
 from ...data.quantity import Quantity
 from ...data.stack import grid_of, with_values
 from ...data.tables.outline import fill_polygon
@@ -130,14 +130,27 @@ class Outliner:
             self.labels.data_setitem(index, (mask[changed] != 0).astype(self.labels.data.dtype))
         self._check()
 
-    def load(self, mask: np.ndarray, provenance: str, landmarks: dict[str, np.ndarray]) -> None:
+    def propose(self, proposal: xr.DataArray) -> None:
+        """Paint a proposal, and keep what it knows of itself."""
+        origin, facts = self.labels.metadata[KEY], metadata_of(proposal)
+        # Undo can bring an earlier proposal back, and other frames keep theirs.
+        doubts = origin.metadata.outline_doubts | facts.outline_doubts
+        metadata = origin.metadata.changed(outline_doubts=doubts, upside_down=facts.upside_down)
+        self.labels.metadata[KEY] = replace(origin, metadata=metadata)
+        self.paint(proposal.values, "proposed")
+
+    def load(self, outline: xr.DataArray, landmarks: dict[str, np.ndarray]) -> None:
         """Take up earlier work on the image as it now is. Undo does not go behind it."""
+        mask, facts = outline.values, metadata_of(outline)
+        provenance = facts.outline or "drawn"
         self.labels.data = (mask != 0).astype(np.uint8)
         # This is napari's only public way to forget a layer's history.
         self.labels.editable = False
         self.labels.editable = True
         origin = origin_of(self.image)
-        as_mask = origin.metadata.changed(quantity=Quantity.MASK)
+        as_mask = origin.metadata.changed(
+            quantity=Quantity.MASK, outline_doubts=facts.outline_doubts, upside_down=facts.upside_down
+        )
         self.labels.metadata[KEY] = replace(origin, metadata=as_mask, name=Quantity.MASK.array_name)
         self._proposal = {"proposed": (mask != 0).tobytes(), "corrected": b""}.get(provenance)
         self._set_provenance(provenance)

@@ -17,10 +17,10 @@ from ...data.metadata import Metadata, described_by, metadata_of
 from ...data.stack import grid_of
 from ...data.stage import Progress, Settings
 from ...imaging.calibrate import Calibration, calibrate
-from ...io.files import read
+from ...io.listing import CHANNEL_FILES
 from ...io.results.atomic import require_writable
-from ...pipeline.gingiva_study.study import DENSE, RECORDS, Case, GingivaStudy, Record
-from ...restoration.from_images import SHIPPED_CHANNELS, Restoration, restore
+from ...pipeline.gingiva_study.study import DENSE, OUTLINE_FACTS, RECORDS, Case, GingivaStudy, Record, picture_at
+from ...restoration.restore import restore
 from ..bridge.display import relatives, show
 from ..controls.form import Form
 from ..controls.plot import ReportView
@@ -28,12 +28,21 @@ from ..controls.small_widgets import chosen_path, folder_edit, note, row, rows
 from .outline_widget import OutliningWidget
 from .outliner import Outliner
 
+#: The methods whose pictures are restored.
+SPARSE = ("64", "16")
+KEPT_FITS = 200
+_FITTED: dict[tuple[Path, int, bool], xr.DataArray] = {}
+
 
 class ExaminerRound(Settings):
     examiner: str = Field(min_length=1, max_length=100, title="Examiner", description="Your name or initials.")
     replicate: int = Field(1, ge=1, le=1000, title="Replicate", description="Which time you go through the images.")
     blinded: bool = Field(False, title="Blinded", description="Shuffle the images, and hide names and results.")
-    restore: bool = Field(True, title="Restore sparse images", description="Run RUNet on those of 64 or 16 channels.")
+    restore: bool = Field(
+        True,
+        title="Restore sparse images",
+        description="Channel data with dead channels, and images whose method is 64 or 16.",
+    )
     pixel_z_mm: float | None = Calibration.model_fields["pixel_z_mm"]  # type: ignore[assignment]
     pixel_x_mm: float | None = Calibration.model_fields["pixel_x_mm"]  # type: ignore[assignment]
 
@@ -138,11 +147,8 @@ class StudyWidget(OutliningWidget):
     def _store(self) -> None:
         assert self.study and self._record and self.outliner
         mask = self.outliner.mask()
-        edits = {
-            "edges": Record.edges_of(mask.values),
-            "grid": grid_of(mask),
-            "outline": metadata_of(mask).outline,
-        }
+        edits = {name: getattr(metadata_of(mask), name) for name in OUTLINE_FACTS}
+        edits |= {"edges": Record.edges_of(mask.values), "grid": grid_of(mask)}
         edits |= {"landmarks": self.outliner.landmarks(), "distance_mm": self.distance.settings().distance_mm}
         edits |= (
             {}
@@ -195,7 +201,7 @@ class StudyWidget(OutliningWidget):
             image = image.assign_coords(record.grid.coords())
         for layer in relatives(self.viewer, self._family):
             layer.visible = True
-        kept = metadata_of(image).model_dump(include={"quantity", "dynamic_range_db"})
+        kept = metadata_of(image).model_dump(include={"quantity", "dynamic_range_db", "restored"})
         anonymous = described_by(image, Metadata(**kept))
         layer = show(self.viewer, anonymous if self.examiner_round.blinded else image, self._family, "")
         layer.name = (
@@ -203,8 +209,7 @@ class StudyWidget(OutliningWidget):
         )
         outliner = self.attach(layer)
         outliner.load(
-            record.mask().values,
-            record.outline,
+            record.mask(),
             {n: record.grid.to_pixels(np.array(p)) for n, p in record.landmarks.items()},
         )
         self.names.visible = not self.examiner_round.blinded
@@ -222,13 +227,23 @@ class StudyWidget(OutliningWidget):
 
 
 def _image_of(path: Path, case: Case, examiner_round: ExaminerRound, progress: Progress) -> xr.DataArray:
-    image = read(path)
-    if not isinstance(image, xr.DataArray) or image.ndim != 2:
-        raise InputError("A study takes single images, and this file is a stack.")
+    if path.suffix.lower() in CHANNEL_FILES:
+        return _fitted(path, path.stat().st_mtime_ns, examiner_round.restore, progress)
+    image = picture_at(path)
     if examiner_round.pixel_z_mm or examiner_round.pixel_x_mm:
         image = calibrate(
             image, Calibration(pixel_z_mm=examiner_round.pixel_z_mm, pixel_x_mm=examiner_round.pixel_x_mm)
         )
-    if examiner_round.restore and case.method in map(str, SHIPPED_CHANNELS) and not metadata_of(image).restored:
-        return restore(image, Restoration(channels=int(case.method)), progress)
+    if examiner_round.restore and case.method in SPARSE and not metadata_of(image).restored:
+        return restore(image, progress=progress)
     return image
+
+
+def _fitted(path: Path, modified: int, restoring: bool, progress: Progress) -> xr.DataArray:
+    """A fit takes many seconds, so going back to an image must not repeat it."""
+    key = (path, modified, restoring)
+    if key not in _FITTED:
+        _FITTED[key] = picture_at(path, restoring, progress).reset_coords(drop=True)
+        if len(_FITTED) > KEPT_FITS:
+            del _FITTED[next(iter(_FITTED))]
+    return _FITTED[key]

@@ -1,0 +1,1 @@
+"""Restoring from channel data, by fitting scatterers to the channels that were measured."""
