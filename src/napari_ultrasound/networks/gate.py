@@ -24,7 +24,7 @@ class Verdict(NamedTuple):
     #: (n, source, z, x), which sum to 1.
     weights: Tensor
     #: Logits (n,): that the image is better than the input, that a tooth was imaged with 16 channels rather than 64,
-    #: and that it is upside down.
+    #: and that it is upside down. The last only guides the training.
     helps: Tensor
     sixteen: Tensor
     upside_down: Tensor

@@ -16,7 +16,7 @@ from ..data.stage import Device, Progress, Settings, device_field, part, silent,
 from ..imaging.grey import as_shown
 from ..io.results.record import mask_checksum
 from ..networks.weights_files import shipped, weights_record
-from ..restoration.from_images import correction_of
+from ..restoration.correction import FEWEST_PIXELS, correction_of
 from ..restoration.inference import network_for, outputs
 from ..restoration.network_view import NetworkView, network_view, unchanged_view
 from .doubt import doubt_of
@@ -24,8 +24,6 @@ from .doubt import doubt_of
 if TYPE_CHECKING:
     from ..networks.unet_layers import Network
 
-#: In the network's pixels: a smaller region is no gingiva.
-FEWEST_PIXELS = 2500
 #: An outline is withheld if the network expects a lower IoU of it.
 LEAST_IOU = 0.75
 #: With larger pixels than this, in mm, a gingiva is only a few of them thick.
@@ -108,7 +106,7 @@ def _prepared(
     levels = view.to_network(view.levels(stack.data[index]))
     if settings.weights or metadata_of(stack).restored:
         return levels, False
-    change = correction_of(levels, settings.device, progress).change
+    change = correction_of(levels, view.pixel_mm, False, settings.device, progress).change
     return (levels + change).clip(0, 1), bool(change.any())
 
 

@@ -1,7 +1,6 @@
 """Restoring sparse-array images with RUNet."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -11,29 +10,19 @@ from ..data.errors import InputError
 from ..data.metadata import with_metadata
 from ..data.piecewise import allocate
 from ..data.stack import with_values
-from ..data.stage import Progress, part, silent
+from ..data.stage import Progress, part
 from ..imaging.grey import as_shown
 from ..networks.weights_files import shipped, weights_record
+from .correction import Correction, correction_of
 from .inference import network_for, outputs
 from .network_view import network_view, unchanged_view
 
 #: Grey levels above this fraction of white are compressed if the network overshoots.
 KNEE = 0.8
-#: An image is changed only if the gate is this sure that the change helps.
-LEAST_CERTAINTY = 0.8
-
-
-class Correction(NamedTuple):
-    """What restoring does to one image, on the network's pixels and in fractions of white."""
-
-    change: np.ndarray
-    doubt: np.ndarray
-    #: The channel count that the image looks like: 64, 16, or None if it is left as it is or only smoothed.
-    channels: int | None
 
 
 def restore_images(
-    stack: xr.DataArray, weights: Path | None, channels: int | None, device: str, progress: Progress
+    stack: xr.DataArray, weights: Path | None, channels: int | None, any_scene: bool, device: str, progress: Progress
 ) -> xr.DataArray:
     """A user's weights must be for this many channels. The shipped ones judge that for themselves."""
     stack = as_shown(stack)
@@ -48,45 +37,25 @@ def restore_images(
         levels, share = view.levels(restored[index]), part(progress, done, len(indices))
         if network:
             image, error = outputs(network, levels, share)
-            correction = Correction(image - levels, ndimage.gaussian_filter(error, 1), network.config["channels"])
+            correction = Correction(image - levels, ndimage.gaussian_filter(error, 1), network.config["channels"], True)
         else:
-            correction = correction_of(view.to_network(levels), device, share)
-        judged.append(correction.channels)
+            correction = correction_of(view.to_network(levels), view.pixel_mm, any_scene, device, share)
+        judged.append((correction.channels, correction.would_help))
         doubt[index][view.box] = view.from_network(correction.doubt).clip(0, 1) * view.inside
         if correction.change.any():
             changed += 1
             image = view.scale.from_unit(_below_white(levels + view.from_network(correction.change)))
             np.copyto(restored[index][view.box], image, where=view.inside)
     doubt *= view.scale.white - view.scale.black
-    found: dict[str, Any] = {
+    usual_channels, would_help = max(judged, key=judged.count)
+    found = {
         "restored_from": "image",
-        "channels": max(judged, key=judged.count),
+        "channels": usual_channels,
+        "looks_sparse": would_help,
         "frames_changed": changed,
     }
     result = with_values(stack, restored).assign_coords(uncertainty=(stack.dims, doubt))
     return with_metadata(result, restored=True, found=found | weights_record(weights or shipped("gate")))
-
-
-def correction_of(levels: np.ndarray, device: str, progress: Progress = silent) -> Correction:
-    """The shipped restorer's correction of an image (z, x) in 0 to 1, at the networks' scale."""
-    import torch
-
-    from ..networks.device import choose_device
-    from ..networks.gate import CELL, Verdict
-    from .experts import judged, with_opinions
-
-    where, image = choose_device(device), torch.from_numpy(levels)[None, None]
-    verdict = judged(with_opinions(image, where, progress), where)
-    if verdict.upside_down > 0:
-        upright = judged(with_opinions(image.flip(2), where), where)
-        if upright.upside_down < 0:
-            verdict = Verdict(*(one.flip(2) if one.ndim > 1 else one for one in upright))
-    result, doubt, weights = (one[0].numpy() for one in verdict[:3])
-    if verdict.helps.sigmoid() < LEAST_CERTAINTY:
-        return Correction(np.zeros_like(levels), ndimage.gaussian_filter(doubt[1], CELL), None)
-    from_64, from_16 = (weights[2:] * levels).sum(axis=(1, 2)) / (levels.sum() or 1)
-    channels = (64 if from_64 > from_16 else 16) if from_64 + from_16 > 0.5 else None
-    return Correction(result[0].clip(min=0) - levels, ndimage.gaussian_filter(doubt[0], CELL), channels)
 
 
 def _below_white(image: np.ndarray) -> np.ndarray:

@@ -31,6 +31,8 @@ class NetworkView:
     #: Of the image that a network gets.
     shape: tuple[int, int]
     scale: GreyScale
+    #: The depth of one of the network's pixels, if that is known.
+    pixel_mm: float | None = None
 
     def levels(self, frame: np.ndarray) -> np.ndarray:
         """The image's own pixels, from 0 to 1."""
@@ -60,7 +62,9 @@ def network_view(stack: xr.DataArray, by_anatomy: bool = False) -> NetworkView:
     sides = np.array(inside.shape) * _zoom(stack, scale.to_unit(middle) * inside, by_anatomy)
     sides *= min(np.sqrt(MOST_PIXELS / sides.prod()), 1)
     rows, columns = np.maximum(sides.round(), SHORTEST_SIDE).astype(int).tolist()
-    return NetworkView(box, inside, (rows, columns), scale)
+    grid = grid_of(stack)
+    pixel_mm = grid.step[0] * len(inside) / rows if grid.unit == "mm" else None
+    return NetworkView(box, inside, (rows, columns), scale, pixel_mm)
 
 
 def speckle_size(levels: np.ndarray, axis: int) -> float:

@@ -32,6 +32,9 @@ class Restoration(BMode, Compounding):
     off_in_transmit: bool = Field(
         False, title="Off in transmit", description="The dead channels did not fire either, though the file says so."
     )
+    any_scene: bool = Field(
+        False, title="Any scene", description="Also restore images that show no tooth. This can remove faint tissue."
+    )
     weights: Path | None = Field(
         None, title="Weights", description="Your own, which work on the image. Auto: the shipped ones, or the fit."
     )
@@ -39,7 +42,9 @@ class Restoration(BMode, Compounding):
 
 
 #: The settings that only channel data has any use for.
-FOR_CHANNEL_DATA = tuple(name for name in Restoration.model_fields if name not in ("channels", "weights", "device"))
+FOR_CHANNEL_DATA = tuple(
+    name for name in Restoration.model_fields if name not in ("channels", "any_scene", "weights", "device")
+)
 
 
 @stage("restore", "RUNet", "images", "channels", quantities=PICTURES)
@@ -75,7 +80,7 @@ def restore(
     if is_channel_data(stack):
         return _from_channels(stack, settings, progress, preview)
     channels = metadata_of(stack).receive_channels or settings.channels
-    return restore_images(stack, settings.weights, channels, settings.device, progress)
+    return restore_images(stack, settings.weights, channels, settings.any_scene, settings.device, progress)
 
 
 def _from_channels(
@@ -99,7 +104,9 @@ def _from_channels(
         result = restore_channels(data, compounding, display, settings.off_in_transmit, progress, preview)
     except NoModel as reason:
         image = bmode(compound(data, compounding, lambda _: progress(0)), display)
-        result = restore_images(image, settings.weights, settings.channels, settings.device, progress)
+        result = restore_images(
+            image, settings.weights, settings.channels, settings.any_scene, settings.device, progress
+        )
         found["not_fitted"] = str(reason)
     return with_metadata(result, found=(metadata_of(result).found or {}) | found)
 
@@ -119,10 +126,15 @@ def restoration_note(restored: xr.DataArray) -> str:
     found, hint = step["found"], step["settings"]["channels"]
     if found["restored_from"] == "image":
         reason = f"{found['not_fitted']} So its image was taken. " if "not_fitted" in found else ""
+        if not found["frames_changed"] and found["looks_sparse"]:
+            return (
+                f"{reason}The image is left as it is. It shows no gingiva, and in other scenes RUNet can take faint "
+                "tissue for an artefact. Restore its channel data, or choose Any scene (--any-scene)."
+            )
         if not found["frames_changed"]:
             return f"{reason}The image is left as it is: it shows no artefact that can be removed safely."
         if found["channels"] is None:
-            return f"{reason}Restored from the image, lightly."
+            return f"{reason}Restored from the image. Check that no faint tissue is lost."
         unlike = f", not {hint}" if hint not in (None, found["channels"]) else ""
         return f"{reason}Restored from the image, which looks like one from {found['channels']} channels{unlike}."
     if "left_out_predicted" not in found:
