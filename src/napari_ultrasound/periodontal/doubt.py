@@ -12,12 +12,12 @@ from ..restoration.network_view import NetworkView
 
 #: The doubt is kept for this many strips of columns.
 STRIPS = 24
-#: Half the 90% interval is the root sum of squares of four parts, with these weights: the network's doubt about the
-#: two edges, the change in thickness within its doubt about the margin, the pixel's depth, and a constant in mm.
-#: They were fitted on simulated teeth that no network has trained on.
-PER_EDGE_DOUBT, PER_CHANGE, PER_PIXEL, CONSTANT_MM = 1.0, 1.0, 0.3, 0.01
+#: Half the 90% interval is the root sum of squares of three parts, with these weights: the network's doubt about the
+#: two edges, the change in thickness within its doubt about the margin, and the pixel's depth.
+#: They were fitted on 120 simulated teeth that no network has trained on.
+PER_EDGE_DOUBT, PER_CHANGE, PER_PIXEL = 1.25, 1.0, 0.5
 #: A thickness is withheld if half its interval is wider than this, so that it is hardly ever 0.15 mm off.
-WIDEST_MM = 0.1
+WIDEST_MM = 0.11
 
 
 def doubt_of(probabilities: np.ndarray, view: NetworkView, columns: int) -> OutlineDoubt:
@@ -42,14 +42,14 @@ def stored_doubt(outline: Any) -> OutlineDoubt | None:
 
 
 def error_parts(doubt: OutlineDoubt, grid: Grid, line: np.ndarray, distance_mm: float, profile: Any) -> np.ndarray:
-    """The four parts in mm, before their weights, for a thickness line and the profile along the tooth."""
+    """The three parts in mm, before their weights, for a thickness line and the profile along the tooth."""
     strip = (grid.to_pixels(line)[:, 1].mean() + 0.5) / grid.shape[1] * len(doubt.edges_px) - 0.5
     edges = np.interp(strip, range(len(doubt.edges_px)), doubt.edges_px) * grid.step[0]
     reach = 0.1 + doubt.margin_px * grid.step[1]
     near = profile["thickness_mm"][abs(profile["distance_mm"] - distance_mm) <= reach].to_numpy()
     change = np.nanmax(abs(near - np.linalg.norm(line[1] - line[0])), initial=0)
-    return np.array([edges, change, grid.step[0], 1])
+    return np.array([edges, change, grid.step[0]])
 
 
 def half_interval(parts: np.ndarray) -> float:
-    return float(np.linalg.norm(parts * [PER_EDGE_DOUBT, PER_CHANGE, PER_PIXEL, CONSTANT_MM]))
+    return float(np.linalg.norm(parts * [PER_EDGE_DOUBT, PER_CHANGE, PER_PIXEL]))
