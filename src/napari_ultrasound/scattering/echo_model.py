@@ -45,8 +45,10 @@ class EchoModel:
         self.medium = medium
         senders = np.flatnonzero(firing.any(axis=(0, 1)))
         # Elements at a wider spacing tell fewer waves apart, which makes a sparse array quick to model.
-        spacing = int(np.gcd.reduce([medium.period, *senders, *receivers]))
+        spacing = int(np.gcd.reduce([medium.period, *(np.r_[senders, receivers] - receivers[0])]))
         bins = medium.period // spacing
+        # The elements then count from the first one at that spacing, so the medium is shifted to match.
+        self._shift = int(receivers[0] % spacing)
         self._receivers = receivers // spacing
         sent = np.zeros((*firing.shape[:2], bins), np.complex64)
         sent[..., senders // spacing] = firing[..., senders]
@@ -55,7 +57,7 @@ class EchoModel:
         self._shares = [np.arange(first, len(wavenumbers), THREADS) for first in range(THREADS)]
 
     def echoes(self, scatterers: np.ndarray) -> np.ndarray:
-        spectrum = self.medium.spectrum(scatterers)
+        spectrum = self.medium.spectrum(scatterers, self._shift)
         received = np.zeros((*self._sent.shape, PAIR), np.complex64)
         in_threads(lambda share: scatter(spectrum, self._waves, self._sent, share, received), self._shares)
         return fft.ifft(received, axis=2, norm="forward", overwrite_x=True, workers=CORES)[:, :, self._receivers]
@@ -73,7 +75,7 @@ class EchoModel:
         spectrum, *others = in_threads(spectrum_of, self._shares)
         for other in others:
             spectrum += other
-        return self.medium.spectrum_adjoint(spectrum)
+        return self.medium.spectrum_adjoint(spectrum, self._shift)
 
 
 def _plane_waves(medium: Medium, wavenumbers: np.ndarray, bins: int, fill: float, obliquity: float) -> Waves:

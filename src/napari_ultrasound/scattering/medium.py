@@ -92,21 +92,23 @@ class Medium:
     def spectrum_shape(self) -> tuple[int, int, int]:
         return self._columns, fft.next_fast_len(max(OVERSAMPLING * len(self.z_mm), 256)), PAIR
 
-    def spectrum(self, scatterers: np.ndarray) -> np.ndarray:
-        """(kx, kz, PAIR), with kx in the order of an FFT and kz from the start of `kz_range`."""
+    def spectrum(self, scatterers: np.ndarray, element: int) -> np.ndarray:
+        """(kx, kz, PAIR), with kx in the order of an FFT and kz from the start of `kz_range`. x is 0 at this element."""
         wide = np.zeros((self._columns, len(self.z_mm), PAIR), np.complex64)
         wide[self._column_numbers] = (scatterers * self._emphasis).transpose(1, 0, 2)
         wide = fft.fft(wide, axis=0, overwrite_x=True, workers=CORES)
+        wide *= self._phases(element)
         above = len(self.z_mm) // 2
         padded = np.zeros(self.spectrum_shape, np.complex64)
         padded[:, -above:] = wide[:, :above]
         padded[:, : len(self.z_mm) - above] = wide[:, above:]
         return fft.fft(padded, axis=1, overwrite_x=True, workers=CORES)
 
-    def spectrum_adjoint(self, spectrum: np.ndarray) -> np.ndarray:
+    def spectrum_adjoint(self, spectrum: np.ndarray, element: int) -> np.ndarray:
         padded = fft.ifft(spectrum, axis=1, norm="forward", overwrite_x=True, workers=CORES)
         above = len(self.z_mm) // 2
         wide = np.concatenate([padded[:, -above:], padded[:, : len(self.z_mm) - above]], axis=1)
+        wide *= self._phases(element).conj()
         wide = fft.ifft(wide, axis=0, norm="forward", overwrite_x=True, workers=CORES)
         return wide[self._column_numbers].transpose(1, 0, 2) * self._emphasis
 
@@ -128,6 +130,10 @@ class Medium:
         # The spectrum starts at the lowest wavenumber, not at the middle one.
         signs = (-1.0) ** (np.arange(self.shape[0]) - self.shape[0] // 2)
         return (coarse[: self.shape[0], : self.shape[1]] * signs[:, None]).astype(np.complex64)
+
+    def _phases(self, element: int) -> np.ndarray:
+        steps = fft.fftfreq(self._columns, 1 / self._columns)
+        return np.exp(2j * np.pi * steps * element / self.period).astype(np.complex64)[:, None, None]
 
     @cached_property
     def _columns(self) -> int:
