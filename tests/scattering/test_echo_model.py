@@ -18,7 +18,7 @@ def medium(period=128):
 
 
 @pytest.mark.parametrize(
-    ("senders", "receivers"), [(np.s_[:], np.s_[:]), (np.s_[::4], np.s_[::4]), (np.s_[3:30], np.s_[1::3])]
+    ("senders", "receivers"), [(np.s_[:], np.s_[:]), (np.s_[3::4], np.s_[3::4]), (np.s_[3:30], np.s_[1::3])]
 )
 def test_echoes_equal_the_sum_of_cylindrical_waves(senders, receivers):
     rng = np.random.default_rng(0)
@@ -42,7 +42,7 @@ def test_echoes_equal_the_sum_of_cylindrical_waves(senders, receivers):
 @given(st.integers(0, 10**6), st.sampled_from([1, 2, 5, 8]), st.sampled_from([90, 96, 125]))
 def test_the_adjoint_is_exact(seed, spacing, period):
     rng, grid = np.random.default_rng(seed), medium(period)
-    firing = noise(rng, len(K), 3, ELEMENTS) * (np.arange(ELEMENTS) % spacing == 0)
+    firing = noise(rng, len(K), 3, ELEMENTS) * (np.arange(ELEMENTS) % spacing == seed % spacing)
     receivers = np.arange(rng.integers(2) * (seed % spacing), ELEMENTS, spacing)
     model = EchoModel(grid, K, firing, receivers, FILL)
     scatterers, echoes = noise(rng, *grid.shape, 2), noise(rng, len(K), 3, len(receivers), 2)

@@ -6,12 +6,13 @@ The model has single scattering in two dimensions, as in the wavenumber algorith
 import numpy as np
 from scipy import fft
 
+from ..beamforming.compiled import CELL
 from ..data.piecewise import CORES, in_threads
 from .medium import PAIR, STEEPEST, Medium
-from .wave_pairs import Waves, scatter, scatter_adjoint
+from .wave_pairs import Waves, in_reverse_twice, scatter, scatter_adjoint
 
-#: Each thread of the adjoint needs a spectrum of its own.
-THREADS = min(CORES, 6)
+#: So many neighbouring frequencies are worked out together, while their part of the spectrum is in the cache.
+FREQUENCY_RUN = 12
 #: The waves fade out from this sine up to the steepest, since a sharp cut would ring along the array.
 FADING_FROM = 0.8
 
@@ -52,34 +53,34 @@ class EchoModel:
         self._receivers = receivers // spacing
         sent = np.zeros((*firing.shape[:2], bins), np.complex64)
         sent[..., senders // spacing] = firing[..., senders]
-        self._sent = fft.ifft(sent, norm="forward")
+        self._sent = in_reverse_twice(fft.ifft(sent, norm="forward"))
+        self._received_shape = (*sent.shape[:2], PAIR, bins)
         self._waves = _plane_waves(medium, wavenumbers, bins, fill, obliquity)
-        self._shares = [np.arange(first, len(wavenumbers), THREADS) for first in range(THREADS)]
+        self._runs = np.array_split(np.arange(len(wavenumbers)), -(-len(wavenumbers) // FREQUENCY_RUN))
 
     def echoes(self, scatterers: np.ndarray) -> np.ndarray:
         spectrum = self.medium.spectrum(scatterers, self._shift)
-        received = np.zeros((*self._sent.shape, PAIR), np.complex64)
-        in_threads(lambda share: scatter(spectrum, self._waves, self._sent, share, received), self._shares)
-        return fft.ifft(received, axis=2, norm="forward", overwrite_x=True, workers=CORES)[:, :, self._receivers]
+        received = np.zeros(self._received_shape, np.complex64)
+        in_threads(lambda run: scatter(spectrum, self._waves, self._sent, run, received), self._runs)
+        received = fft.ifft(received, norm="forward", overwrite_x=True, workers=CORES)
+        return received.swapaxes(2, 3).take(self._receivers, axis=2)
 
     def adjoint(self, echoes: np.ndarray) -> np.ndarray:
-        received = np.zeros((*self._sent.shape, PAIR), np.complex64)
-        received[:, :, self._receivers] = echoes
-        received = fft.fft(received, axis=2, overwrite_x=True, workers=CORES)
+        received = np.zeros(self._received_shape, np.complex64)
+        received[..., self._receivers] = echoes.swapaxes(2, 3)
+        received = fft.fft(received, overwrite_x=True, workers=CORES)
+        spectrum = np.zeros(self.medium.spectrum_shape, np.complex64)
 
-        def spectrum_of(share: np.ndarray) -> np.ndarray:
-            spectrum = np.zeros(self.medium.spectrum_shape, np.complex64)
-            scatter_adjoint(received, self._waves, self._sent, share, spectrum)
-            return spectrum
+        def add(diagonals: np.ndarray) -> None:
+            for run in self._runs:
+                scatter_adjoint(received, self._waves, self._sent, run, diagonals, spectrum)
 
-        spectrum, *others = in_threads(spectrum_of, self._shares)
-        for other in others:
-            spectrum += other
+        in_threads(add, np.array_split(np.arange(received.shape[-1]), CORES))
         return self.medium.spectrum_adjoint(spectrum, self._shift)
 
 
 def _plane_waves(medium: Medium, wavenumbers: np.ndarray, bins: int, fill: float, obliquity: float) -> Waves:
-    numbers = np.arange(-medium.waves, medium.waves + 1)
+    numbers = np.arange(-medium.waves, medium.waves + 1 + CELL)
     k = wavenumbers[:, None]
     sines = np.minimum(abs(numbers) * medium.kx_step / k, STEEPEST)
     cosines = np.sqrt(1 - sines**2)
@@ -90,5 +91,5 @@ def _plane_waves(medium: Medium, wavenumbers: np.ndarray, bins: int, fill: float
     factors = directivity * scale * np.exp(-1j * (k * cosines * medium.middle_mm + np.pi / 4))
     places = np.maximum(k * cosines - medium.kz_range[0] / 2, 0) / medium.kz_step
     counts = np.minimum(STEEPEST * wavenumbers / medium.kx_step, medium.waves).astype(np.int64)
-    folded = (np.stack([numbers, -numbers]) % bins).astype(np.uint32)
-    return Waves(places.astype(np.float32), factors.astype(np.complex64), counts, folded, medium.waves, medium.widest)
+    kz, real, imag = (values.astype(np.float32) for values in (places, factors.real, factors.imag))
+    return Waves(kz, real, imag, counts, (numbers % bins).astype(np.int32), medium.waves, medium.widest)

@@ -79,7 +79,9 @@ def echo_band(arrays: Arrays, records: np.ndarray, grid: Grid) -> EchoBand:
     power = ndimage.gaussian_filter1d(power, 0.02 * beamformer.frequency_mhz * period / rate)
     echoes = np.maximum(power - noise * samples, 0.01 * power) * (abs(frequencies / beamformer.frequency_mhz - 1) < 0.7)
     strong = np.flatnonzero(echoes >= min(max(FAINTEST * echoes.max(), 0.15 * noise * samples), 0.25 * echoes.max()))
-    bins = slice(strong[0], strong[-1] + 1)
+    count = fft.prev_fast_len(strong[-1] + 1 - strong[0])
+    first = (strong[0] + strong[-1] + 1 - count) // 2
+    bins = slice(first, first + count)
 
     room = min(beside, deepest) + MARGIN * wavelength
     top = np.clip((start_us - firing_us.max()) * speed / 2 - 3 * wavelength, 2 * wavelength, deepest / 2)
