@@ -21,7 +21,7 @@ def test_the_paper_preset_has_the_paper_s_size():
 
 def test_shipped_weights_load_and_are_small():
     paths = sorted(SHIPPED.glob("*.safetensors"))
-    assert [path.stem for path in paths] == ["gingiva", "runet-16", "runet-64", "srusnet-paper", "srusnet"]
+    assert [path.stem for path in paths] == ["gate", "gingiva", "runet-16", "runet-64", "srusnet-paper", "srusnet"]
     assert all(path.stat().st_size < 10e6 and store.read_weights(path).config is not None for path in paths)
 
 

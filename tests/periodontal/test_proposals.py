@@ -10,6 +10,7 @@ import napari_ultrasound as us
 from napari_ultrasound.cli.main import main
 from napari_ultrasound.data.metadata import OutlineDoubt, with_metadata
 from napari_ultrasound.io.results.record import mask_checksum
+from napari_ultrasound.periodontal.segment import proposal_note
 from napari_ultrasound.periodontal.thickness import measure_gingiva
 from napari_ultrasound.simulate.sparse import as_bmode, image_all
 from napari_ultrasound.simulate.sparse_setups import Setup, phantom
@@ -43,6 +44,32 @@ def test_thickness_is_right_at_any_pixel_size_and_either_way_up(tooth, channels,
         < report["thickness_high_mm"]
         < true_mm + 0.15
     )
+
+
+@pytest.mark.parametrize(("shade", "at_tip"), [(0, False), (255, False), (0, True)])
+def test_a_blank_border_is_not_taken_for_the_margin(tooth, shade, at_tip):
+    images, mask, true_mm = tooth
+    flip = np.s_[:, :: -1 if mask.values[:, 0].any() else 1]
+    first = np.flatnonzero(mask.values[flip].any(axis=0))[0] + 8 if at_tip else 0
+    values = np.pad(images[128].values[flip][:, first:], ((0, 0), (0, 45)), constant_values=shade)
+    report = measure_gingiva(us.segment(us.make_stack(values, ["z", "x"], pixel_mm=us.grid_of(mask).step)), {}, 2)
+    if at_tip:
+        assert "Mark the gingival margin" in report["note"]
+    else:
+        assert report["thickness_mm"] == pytest.approx(true_mm, abs=0.1)
+
+
+def test_a_drawn_outline_whose_tip_touches_the_edge_needs_its_margin_marked():
+    z, x = np.indices((200, 400))
+    wedge = (x < 350) & (z < 150) & (z > 140 - 0.25 * x)
+    with pytest.raises(us.InputError, match="Mark the gingival margin"):
+        us.thickness(us.make_stack(wedge.astype(np.uint8), ["z", "x"], pixel_mm=(0.02, 0.015)))
+
+
+def test_frames_without_a_proposal_are_named(teeth):
+    values = np.stack([teeth[128].values, 0 * teeth[128].values, teeth[128].values])
+    mask = us.segment(us.make_stack(values, ["time", "z", "x"], pixel_mm=us.grid_of(teeth[128]).step))
+    assert "counted from 0: 1." in proposal_note(mask)
 
 
 def as_proposal(mask, edges_px, margin_px=0):

@@ -130,6 +130,23 @@ def test_runet_restores_channel_data_with_early_pictures(window, tmp_path):
     assert "24 of 48 channels" in widget.status.value and "left out" in widget.status.value
 
 
+def test_runet_keeps_its_recording_and_its_settings_after_a_cancel(window, tmp_path):
+    save_as_must(recording(), tmp_path / "a.mat")
+    layer, widget = window.open(tmp_path / "a.mat"), window.panel.open(RUNetWidget)
+    widget.form.fill(channels=24)
+    widget.run()
+    window.qtbot.waitUntil(lambda: "a sparse" in window.viewer.layers, timeout=60_000)
+    assert not widget.cancel_button.native.visibleRegion().isEmpty()
+    widget.cancel()
+    assert widget.input.value is layer and widget.form.settings().channels == 24
+
+
+def test_proposing_on_channel_data_points_to_runet(window, tmp_path):
+    save_as_must(recording(), tmp_path / "a.mat")
+    window.open(tmp_path / "a.mat")
+    window.press(window.panel.open(GingivaWidget), fails="RUNet")
+
+
 def test_runet_goes_back_to_the_channel_data_of_a_compounded_image(window, tmp_path):
     save_as_must(recording(), tmp_path / "a.mat")
     window.open(tmp_path / "a.mat")
@@ -163,6 +180,13 @@ def clicks_round(mask):
     places = [(0, -1), (0.06, 0), (0.25, 0), (0.6, 0), (1, 0), (1, -1), (0.7, -1), (0.35, -1)]
     at = [(int(free + share * (cut - free)), side) for share, side in places]
     return grid.to_world(np.array([(np.flatnonzero(values[:, x])[side], x) for x, side in at]))
+
+
+def test_a_file_opens_after_a_study_is_closed(window, study, sample_data):
+    for button in (study.buttons["Open"], study.run_button, study.buttons["Next (N)"], study.buttons["Open"]):
+        window.press(study, button)
+    layer = window.open(sample_data / "teeth/64/tooth.tif")
+    assert window.viewer.screenshot(canvas_only=True)[..., :3].max() > 200 and list(window.viewer.layers) == [layer]
 
 
 def test_the_paper_s_experiment(window, study, tmp_path):

@@ -82,10 +82,34 @@ def test_coarse_iq_with_another_carrier_gives_the_same_image_on_its_own_default_
     assert psnr(us.restore(data), dense) > psnr(us.bmode(us.compound(data)), dense) + 5
 
 
-def test_silence_in_transmit_can_be_stated_where_the_file_does_not():
-    data = recording(EVERY_SECOND, silent=True, stated=False)
-    assert psnr(restored(data, off_in_transmit=True), restored(recording(EVERY_SECOND, silent=True))) > 45
-    assert "receive only" in restoration_note(restored(data))
+@pytest.mark.parametrize("told", [False, True])
+def test_silence_in_transmit_is_found_where_the_file_does_not_state_it(told):
+    result = restored(recording(EVERY_SECOND, silent=True, stated=False), off_in_transmit=told)
+    assert psnr(result, restored(recording(EVERY_SECOND, silent=True))) > 45
+    assert "transmit and receive" in restoration_note(result)
+
+
+def test_a_block_of_channels_that_hold_only_noise_is_dead():
+    data = recording(tuple(range(27)))
+    hiss = np.random.default_rng(0).normal(0, 0.03 * float(data.std()), data.shape)
+    assert found(restored(data.copy(data=data.values + hiss)))["channels"] == 27
+
+
+def test_what_a_dead_block_hides_is_marked_and_gets_no_proposal():
+    result = restored(recording(tuple(range(14, 48)), silent=True))
+    doubt = result["uncertainty"]
+    assert doubt.sel(x=slice(None, -4)).min() > 15 > 5 > doubt.sel(x=slice(-1, None)).max()
+    assert "hides" in restoration_note(result)
+    assert "Dead elements" in found(us.segment(result))["withheld"]
+    assert "unseen" not in found(restored(recording(tuple(range(0, 48, 8)), silent=True)))
+
+
+def test_iq_channels_are_read_without_an_element_count(tmp_path):
+    from scipy.io import savemat
+
+    param = {"fs": 10e6, "fc": 7e6, "pitch": 0.26e-3, "TXdelay": np.zeros((1, 48))}
+    savemat(tmp_path / "a.mat", {"IQ": np.ones((90, 48), complex), "param": param})
+    assert set(us.read(tmp_path / "a.mat").dims) == {"sample", "element"}
 
 
 def test_a_full_array_is_only_compounded():

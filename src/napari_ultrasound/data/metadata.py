@@ -29,6 +29,8 @@ class OutlineDoubt(BaseModel):
     #: The sum of those of the upper and the lower edge, in equal strips of columns from left to right.
     edges_px: tuple[NonNegativeFloat, ...] = Field(min_length=1)
     margin_px: NonNegativeFloat
+    #: The first column that the network saw, and the one after the last. Beyond them, the gingiva may go on.
+    columns: tuple[int, int] | None = None
 
 
 class Metadata(BaseModel):

@@ -12,6 +12,7 @@ from ..restoration.network_view import NetworkView
 
 #: The doubt is kept for this many strips of columns.
 STRIPS = 24
+BORDER_PX = 2
 #: Half the 90% interval is the root sum of squares of three parts, with these weights: the network's doubt about the
 #: two edges, the change in thickness within its doubt about the margin, and the pixel's depth.
 #: They were fitted on 120 simulated teeth that no network has trained on.
@@ -27,10 +28,11 @@ def doubt_of(probabilities: np.ndarray, view: NetworkView, columns: int) -> Outl
     edges = np.sqrt(np.pi) * (probabilities * (1 - probabilities)).sum(axis=0) * row
     within = probabilities.max(axis=0)
     margin = np.sqrt(np.pi) * (within * (1 - within)).sum() * column
-    places = view.box[1].indices(columns)[0] + (np.arange(len(edges)) + 0.5) * column
+    first, stop, _ = view.box[1].indices(columns)
+    places = first + (np.arange(len(edges)) + 0.5) * column
     strips = (places * STRIPS / columns).astype(int)
     means = np.bincount(strips, edges, STRIPS) / np.maximum(np.bincount(strips, minlength=STRIPS), 1)
-    return OutlineDoubt(edges_px=means.round(2).tolist(), margin_px=round(float(margin), 2))
+    return OutlineDoubt(edges_px=means.round(2).tolist(), margin_px=round(float(margin), 2), columns=(first, stop))
 
 
 def stored_doubt(outline: Any) -> OutlineDoubt | None:
@@ -39,6 +41,16 @@ def stored_doubt(outline: Any) -> OutlineDoubt | None:
         return None
     frames = np.asarray(outline).reshape(-1, *outline.shape[-2:])
     return next((doubts.get(mask_checksum(frame)) for frame in frames if frame.any()), None)
+
+
+def seen_part(grid: Grid, doubt: OutlineDoubt | None) -> Grid:
+    """The columns of a mask's grid that held the image."""
+    if doubt is None or doubt.columns in (None, (0, grid.shape[1])):
+        return grid
+    # A border's edge is blurred, so a proposal can stop just short of it.
+    first, stop = np.add(doubt.columns, (BORDER_PX, -BORDER_PX)).tolist()
+    origin = tuple(grid.to_world(np.array([0, first])).tolist())
+    return grid.model_copy(update={"shape": (grid.shape[0], stop - first), "origin": origin})
 
 
 def error_parts(doubt: OutlineDoubt, grid: Grid, line: np.ndarray, distance_mm: float, profile: Any) -> np.ndarray:

@@ -66,7 +66,7 @@ def segment(stack: xr.DataArray, settings: Segmentation = Segmentation(), progre
     masks, indices = np.zeros(stack.shape, np.uint8), list(np.ndindex(stack.shape[:-2]))
     doubts: dict[str, OutlineDoubt] = {}
     found: dict[str, Any] = weights_record(weights)
-    flipped, restored = [], metadata_of(stack).restored
+    flipped, empty, restored = [], [], metadata_of(stack).restored
     for done, index in enumerate(indices):
         progress(done / len(indices))
         try:
@@ -74,6 +74,7 @@ def segment(stack: xr.DataArray, settings: Segmentation = Segmentation(), progre
             region, is_flipped = _either_way_up(network, levels, try_flipped=not settings.weights)
         except _Withheld as reason:
             found["withheld"] = str(reason)
+            empty.append(done)
             continue
         near = ndimage.maximum_filter(region.mask, 41)
         probabilities = np.zeros(stack.shape[-2:], np.float32)
@@ -82,6 +83,7 @@ def segment(stack: xr.DataArray, settings: Segmentation = Segmentation(), progre
         doubts[mask_checksum(masks[index])] = doubt_of(region.probabilities * near, view, stack.shape[-1])
         flipped.append(is_flipped)
         restored |= was_sparse
+    found |= {"empty_frames": empty} if empty and flipped else {}
     result = with_values(stack.reset_coords(drop=True), masks, Quantity.MASK)
     upside_down = 2 * sum(flipped) > len(flipped)
     return with_metadata(
@@ -91,9 +93,11 @@ def segment(stack: xr.DataArray, settings: Segmentation = Segmentation(), progre
 
 def proposal_note(mask: xr.DataArray) -> str:
     """Why `segment` has just left a mask empty. Nothing if it has not."""
-    reason = metadata_of(mask).history[-1]["found"].get("withheld")
-    frames = " in some frames" if mask.any() else ""
-    return f"No outline is proposed{frames}. {reason}" if reason else ""
+    found = metadata_of(mask).history[-1]["found"]
+    empty = found.get("empty_frames", [])
+    listed = ", ".join(map(str, empty[:10])) + (f" and {len(empty) - 10} more" if len(empty) > 10 else "")
+    frames = f" in these frames, counted from 0: {listed}" if empty else ""
+    return f"No outline is proposed{frames}. {found['withheld']}" if "withheld" in found else ""
 
 
 def _prepared(
@@ -103,6 +107,8 @@ def _prepared(
     grid = grid_of(stack)
     if not settings.weights and grid.unit == "mm" and max(grid.step) > COARSEST_MM:
         raise _Withheld(f"Pixels of {max(grid.step):.2f} mm are too coarse for the gingiva. Check the calibration.")
+    if any("unseen" in step.get("found", {}) for step in metadata_of(stack).history):
+        raise _Withheld("Dead elements hide a part of this image, so the gingiva may go on where it seems to end.")
     levels = view.to_network(view.levels(stack.data[index]))
     if settings.weights or metadata_of(stack).restored:
         return levels, False

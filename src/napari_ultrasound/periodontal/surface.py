@@ -16,6 +16,9 @@ POSITION_SMOOTHING, DIRECTION_SMOOTHING = 0.05, 0.14
 #: A margin farther than this from the outline is a slip, such as z and x swapped.
 FARTHEST_MARGIN = 0.75
 LONGEST_OUTLINE = 2000
+#: Within this distance of the free end, the outline may be at most so many times as wide as where it leaves the image.
+TIP, BLUNTEST = 0.15, 1.2
+UNCLEAR_MARGIN = "Mark the gingival margin: the outline does not show which end it is."
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,12 @@ def find_margin(gingiva: Any, grid: Grid | None, upside_down: bool = False) -> n
     along = np.linalg.svd(ring - ring.mean(axis=0), full_matrices=False)[2][0]
     position = (ring - ring.mean(axis=0)) @ along
     if not cut.any() or (position[cut].min() < 0.8 * position.min() and position[cut].max() > 0.8 * position.max()):
-        raise InputError("Mark the gingival margin: the outline does not show which end it is.")
+        raise InputError(UNCLEAR_MARGIN)
     along = -along * np.sign(position[cut].mean())
+    # A blunt free end has been cut off, and it is the tip that touches the image's edge.
+    tip = ring[ring @ along > (ring @ along).max() - TIP]
+    if np.ptp(tip @ (along[::-1] * [1, -1])) > BLUNTEST * cut.sum() * STEP:
+        raise InputError(UNCLEAR_MARGIN)
     deeper = along[::-1] * [1, -1] * np.sign(along[1]) * (-1 if upside_down else 1)
     near_end = ring[ring @ along > (ring @ along).max() - 0.3]
     return near_end[np.argmax(near_end @ (along + 0.7 * deeper))]

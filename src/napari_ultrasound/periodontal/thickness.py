@@ -14,7 +14,7 @@ from ..data.report import Report
 from ..data.stack import grid_of
 from ..data.stage import Data, Numbers, Progress, Settings, silent, stage
 from ..data.tables.outline import Shape, outline_table
-from .doubt import WIDEST_MM, error_parts, half_interval, stored_doubt
+from .doubt import WIDEST_MM, error_parts, half_interval, seen_part, stored_doubt
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,27 +61,28 @@ def thickness(outline: Data, settings: Thickness = Thickness(), progress: Progre
     if len(regions) > 1:
         raise InputError("Thickness is measured on one frame, and this outline has several.")
     margin = vertices(settings.margin, "point", "margin")[0] if settings.margin else None
-    upside_down = metadata_of(outline).upside_down
+    upside_down, doubt = metadata_of(outline).upside_down, stored_doubt(outline)
+    field = seen_part(grid, doubt) if grid else None
     gingiva = geometry.gingiva_near(next(iter(regions.values()), []), margin)
-    margin = geometry.find_margin(gingiva, grid, upside_down) if margin is None else margin
+    margin = geometry.find_margin(gingiva, field, upside_down) if margin is None else margin
     if settings.surface:
         surface = geometry.drawn_surface(
             vertices(settings.surface, "path", "tooth surface"), gingiva, margin, upside_down
         )
     else:
-        surface = geometry.deeper_boundary(gingiva, margin, grid, upside_down)
-    line = geometry.perpendicular(surface, gingiva, settings.distance_mm, grid)
+        surface = geometry.deeper_boundary(gingiva, margin, field, upside_down)
+    line = geometry.perpendicular(surface, gingiva, settings.distance_mm, field)
     line = vertices(settings.placed_line, "line", "placed line") if settings.placed_line else line
     if line is None:
         raise InputError(f"The outline does not reach {settings.distance_mm:g} mm from the margin within the image.")
     along = np.arange(1, int(len(surface.points) * geometry.STEP / PROFILE_STEP_MM) + 1) * PROFILE_STEP_MM
-    lines = (geometry.perpendicular(surface, gingiva, distance, grid) for distance in along)
+    lines = (geometry.perpendicular(surface, gingiva, distance, field) for distance in along)
     profile = pd.DataFrame(
         {"distance_mm": along, "thickness_mm": [np.nan if one is None else _length(one) for one in lines]}
     )
     measured = round(_length(line), 2)
     values: dict[str, Any] = {"thickness_mm": measured}
-    if grid and not settings.placed_line and (doubt := stored_doubt(outline)):
+    if grid and doubt and not settings.placed_line:
         values |= _interval(_length(line), half_interval(error_parts(doubt, grid, line, settings.distance_mm, profile)))
     values |= {"biotype": _biotype(values)}
     values |= {"distance_mm": settings.distance_mm, "margin_z_mm": margin[0], "margin_x_mm": margin[1]}
@@ -137,7 +138,7 @@ def _interval(thickness_mm: float, half_mm: float) -> dict[str, float]:
     if half_mm > WIDEST_MM:
         raise InputError(
             f"The thickness is withheld, because the proposed outline is uncertain by {half_mm:.2f} mm there. "
-            "Correct the outline by hand, or restore the image from its channel data."
+            "Check and correct the outline by hand."
         )
     return {"thickness_low_mm": round(thickness_mm - half_mm, 3), "thickness_high_mm": round(thickness_mm + half_mm, 3)}
 

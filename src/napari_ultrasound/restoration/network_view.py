@@ -21,6 +21,8 @@ KNOWN_TOLERANCE, SPECKLE_TOLERANCE = 1.1, 1.4
 #: A calibrated image is taken to come from a probe like the paper's unless its speckle is this many times as coarse.
 COARSEST_SPECKLE = 3
 MOST_PIXELS, SHORTEST_SIDE = 2**22, 16
+#: The columns of a blank border vary by less than this fraction of the image's range of values.
+BLANK = 0.04
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,9 @@ def unchanged_view(stack: xr.DataArray) -> NetworkView:
 
 def network_view(stack: xr.DataArray, by_anatomy: bool = False) -> NetworkView:
     """For the shipped weights. With `by_anatomy`, a calibrated image's new pixels do not depend on its probe."""
-    box, nominal = region_box(stack), grey_scale(stack)
-    inside = sector_mask(stack, grid_of(stack))[box]
-    middle = load(stack.data[tuple(size // 2 for size in stack.shape[:-2])][box])
+    middle = load(stack.data[tuple(size // 2 for size in stack.shape[:-2])])
+    box, nominal = _without_side_borders(middle, region_box(stack)), grey_scale(stack)
+    middle, inside = middle[box], sector_mask(stack, grid_of(stack))[box]
     white = float(stack[(..., *box)].max())
     black = _black_level(middle[inside], white) if inside.any() else nominal.black
     scale = GreyScale(black, white, stack.dtype) if white > black else nominal
@@ -79,6 +81,15 @@ def speckle_size(levels: np.ndarray, axis: int) -> float:
     # Speckle changes the level at once, and structure goes on changing it.
     plateau = min(max(changes), 3 * max(changes[:3]))
     return float(np.interp(0.7 * plateau, np.maximum.accumulate([0, *changes]), range(len(changes) + 1)))
+
+
+def _without_side_borders(image: np.ndarray, box: tuple[slice, ...]) -> tuple[slice, ...]:
+    """Where a blank border cuts the gingiva off, the cut would pass for the gingival margin."""
+    values = image[box].astype(np.float32)
+    # A border can have another shade than the blank rows above and below the image.
+    steps = abs(np.diff(values, axis=0)) > BLANK * np.ptp(values)
+    columns = np.arange(image.shape[1])[box[1]][steps.sum(axis=0) > 2]
+    return (box[0], slice(int(columns[0]), int(columns[-1]) + 1)) if len(columns) >= SHORTEST_SIDE else box
 
 
 def _black_level(values: np.ndarray, white: float) -> float:

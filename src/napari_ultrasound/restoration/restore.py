@@ -20,6 +20,8 @@ from ..imaging.bmode import BMode, bmode
 from .from_images import restore_images
 
 Part = TypeVar("Part", bound=Settings)
+#: A fit that predicts less than this fraction of the left-out channels is reported as poor.
+POOR_FIT = 0.2
 
 
 class Restoration(BMode, Compounding):
@@ -30,7 +32,7 @@ class Restoration(BMode, Compounding):
         description="Thins out channel data that has more. For an image it is only a hint. Auto: as the data shows.",
     )
     off_in_transmit: bool = Field(
-        False, title="Off in transmit", description="The dead channels did not fire either, though the file says so."
+        False, title="Off in transmit", description="The dead channels did not fire. Otherwise the data decides that."
     )
     any_scene: bool = Field(
         False, title="Any scene", description="Also restore images that show no tooth. This can remove faint tissue."
@@ -144,4 +146,9 @@ def restoration_note(restored: xr.DataArray) -> str:
         return f"{predicted}, so the image is only compounded. Check the frequency, the pitch and the delays."
     silent_in = "transmit and receive" if found["off_in_transmit"] else "receive only"
     counts = f"{found['channels']} of {found['full_channels']} channels"
-    return f"Restored from {counts}, with the others off in {silent_in}. {predicted}."
+    sentences = [f"Restored from {counts}, with the others off in {silent_in}. {predicted}."]
+    if found["left_out_predicted"] < POOR_FIT:
+        sentences.append("That is little, so expect a small gain. Check the frequency, the pitch and the delays.")
+    if "unseen" in found:
+        sentences.append(f"A block of dead elements hides {found['unseen']:.0%} of the image. Do not measure there.")
+    return " ".join(sentences)

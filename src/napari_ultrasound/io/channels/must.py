@@ -24,11 +24,17 @@ def read(variables: mat.Struct, path: Path) -> dict[str, xr.DataArray]:
     for name in variables:
         if (match := re.fullmatch("(?:RF|IQ)(.*)", name, re.IGNORECASE)) and mat.is_array(values := variables[name], 2):
             param = mat.field(variables, f"param{match[1]}", "param")
-            elements = mat.number(param, "Nelements")
             # Complex data beside a `param` is more often a beamformed image than channel data.
-            if isinstance(param, Mapping) and (name[0] in "Rr" or elements == values.shape[1]):
+            if isinstance(param, Mapping) and (name[0] in "Rr" or values.shape[1] in _element_counts(param)):
                 found[name] = _channels(values, _stored_shape(path, name), param)
     return found
+
+
+def _element_counts(param: mat.Struct) -> list[float]:
+    """What the struct gives as the number of elements, or else the sizes of its arrays with a value for each."""
+    if stated := mat.number(param, "Nelements"):
+        return [stated]
+    return [size for name in ("TXdelay", "TXapodization") for size in np.shape(mat.field(param, name))]
 
 
 def _stored_shape(path: Path, name: str) -> tuple[int, ...]:

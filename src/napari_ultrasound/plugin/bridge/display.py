@@ -34,9 +34,7 @@ def find(viewer: Viewer, family: tuple[str, str], role: str) -> Layer | None:
 def show(viewer: Viewer, data: Data, family: tuple[str, str], role: str) -> Layer:
     """Add the data as the family's layer of this role, or update the one that there is."""
     earlier = find(viewer, family, role)
-    layer = put(viewer, data, f"{family[1]} {role}".strip(), earlier)
-    layer.metadata.update({FAMILY: family, ROLE: role})
-    return layer
+    return put(viewer, data, f"{family[1]} {role}".strip(), earlier, {FAMILY: family, ROLE: role})
 
 
 def show_aside(viewer: Viewer, data: Data, family: tuple[str, str], role: str) -> None:
@@ -50,8 +48,10 @@ def show_aside(viewer: Viewer, data: Data, family: tuple[str, str], role: str) -
         viewer.layers.selection.active, active.mode = active, mode
 
 
-def put(viewer: Viewer, data: Data, name: str, replacing: Layer | None = None) -> Layer:
+def put(viewer: Viewer, data: Data, name: str, replacing: Layer | None = None, tags: dict | None = None) -> Layer:
     values, options, kind = to_layer(data, name)
+    # Pickers look at a layer as soon as it is inserted.
+    options["metadata"] |= tags or {}
     with warnings.catch_warnings():
         # While one layer of a family is being recalibrated, the others' units disagree with it.
         warnings.filterwarnings("ignore", "Inconsistent units")

@@ -12,6 +12,8 @@ from ..bridge.layers import Decibels, facts_of, is_decluttered, kind_of_layer, o
 
 #: The roles of layers that only help to measure.
 AIDS = ("overlap", "construction", "surface", "line")
+#: The roles of what RUNet shows of channel data while it is at work: the compounded image, and an early result.
+SPARSE, UNFINISHED = "sparse", "unfinished"
 
 
 def _has(layer: Layer, dim: str) -> bool:
@@ -71,12 +73,18 @@ PREFERRED: dict[str, Callable[[Layer], bool]] = {
 def is_picture(layer: Layer) -> bool:
     """An ultrasound image, and not a mask or an overlay."""
     overlay = facts_of(layer).quantity in (Quantity.OVERLAP, Quantity.UNCERTAINTY, Quantity.SSIM)
-    return isinstance(layer, Image) and kind_of_layer(layer) == "images" and not overlay
+    is_image = isinstance(layer, Image) and kind_of_layer(layer) == "images"
+    return is_image and not overlay and layer.metadata.get(ROLE) != UNFINISHED
 
 
 def accepts(stage: Stage, name: str) -> Callable[[Layer], bool]:
     if "outlines" in stage.takes:
         return lambda layer: isinstance(layer, Labels | Shapes | Image) and layer.metadata.get(ROLE) not in AIDS
+    if name == "restore":
+        # The compounded image of a recording is no input, because the recording itself restores far better.
+        return lambda layer: (
+            kind_of_layer(layer) == "channels" or (is_picture(layer) and layer.metadata.get(ROLE) != SPARSE)
+        )
     kinds = ("images",) if name == "tissue" else stage.takes
     return lambda layer: (
         kind_of_layer(layer) in kinds and (kind_of_layer(layer) != "images" or is_picture(layer) or name == "figure")

@@ -21,6 +21,7 @@ from ...periodontal.overlay import overlay
 from ...periodontal.segment import Segmentation, proposal_note, segment
 from ...periodontal.thickness import Thickness, measure_gingiva
 from ..bridge.display import FAMILY, family_of, show_aside
+from ..bridge.layers import kind_of_layer
 from ..controls.base_widget import BaseWidget, Work
 from ..controls.form import Form
 from ..controls.picker import LayerPicker
@@ -148,6 +149,8 @@ class GingivaWidget(OutliningWidget):
         self.lay_out(rows(self.input), *self.tools, self.distance, self.network, below=(self.readout,))
 
     def drawing(self) -> Outliner:
+        if self.input.value is None and any(kind_of_layer(layer) == "channels" for layer in self.viewer.layers):
+            raise InputError("Channel data is not an image yet. Run RUNet on it first.")
         image = self.input.layer
         if self.outliner is None or self.outliner.image is not image or not self.outliner.intact:
             for layer in self.viewer.layers:

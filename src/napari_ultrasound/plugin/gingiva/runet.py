@@ -20,8 +20,8 @@ from ..bridge.from_layers import from_layer
 from ..bridge.layers import facts_of, kind_of_layer
 from ..controls.base_widget import Work
 from ..controls.picker import LayerPicker
-from ..controls.preferred_inputs import is_picture
-from ..controls.small_widgets import chosen_path, folder_edit, optional_path, rows
+from ..controls.preferred_inputs import SPARSE, UNFINISHED, is_picture
+from ..controls.small_widgets import chosen_path, folder_edit, optional_path, row, rows
 from ..controls.stage_widget import StageWidget
 
 
@@ -35,7 +35,7 @@ class RUNetWidget(StageWidget):
         super().__init__(napari_viewer)
         self.side_by_side.changed.connect(lambda on: setattr(self.viewer.canvas.grid, "enabled", on))
         self.input.changed.connect(lambda: self.form.fill(channels=None))
-        for chooser in (self.input, self.folder):
+        for chooser in (self.input, self.folder, self.more):
             chooser.changed.connect(self._show_settings)
         self._show_settings()
 
@@ -48,7 +48,8 @@ class RUNetWidget(StageWidget):
         )
         self.folder = folder_edit("Or a folder", "Restore every image and recording in it instead.")
         self.output = folder_edit("Into", "The folder for the restored images.")
-        return [rows(self.reference, self.folder, self.output), self.side_by_side]
+        self.more = widgets.CheckBox(text="Grid and beamforming", tooltip="Show the settings for channel data.")
+        return [rows(self.reference, self.folder, self.output), row(self.side_by_side, self.more)]
 
     def prepare(self) -> tuple[Work, Callable[[Any], None]]:
         if folder := optional_path(self.folder):
@@ -59,10 +60,10 @@ class RUNetWidget(StageWidget):
         source = self.input.layer
         recording, settings = self._with_channel_data(source, self.form.settings())
         previews = self._previews = SimpleQueue()
-        roles = iter(["sparse"])
+        roles = iter([SPARSE])
 
         def preview(image: xr.DataArray) -> None:
-            previews.put((source, next(roles, "unfinished"), image))
+            previews.put((source, next(roles, UNFINISHED), image))
 
         work = partial(restore, from_layer(recording, self.viewer), settings, preview=preview)
         return work, partial(self.finish, source, settings)
@@ -71,9 +72,9 @@ class RUNetWidget(StageWidget):
         super().tick()
         while self.busy and not self._previews.empty():
             source, role, image = self._previews.get()
-            if role == "unfinished" or kind_of_layer(source) == "channels":
+            if role == UNFINISHED or kind_of_layer(source) == "channels":
                 layer = show(self.viewer, image, family_of(source), role)
-                self._unfinished = layer if role == "unfinished" else self._unfinished
+                self._unfinished = layer if role == UNFINISHED else self._unfinished
                 self._show_only([layer])
 
     def cancel(self) -> None:
@@ -90,7 +91,7 @@ class RUNetWidget(StageWidget):
         family = (f"{family_of(source)[0]} restored", f"{family_of(source)[1]} restored")
         restored = show(self.viewer, result, family, "")
         uncertainty = show(self.viewer, uncertainty_of(result), family, "uncertainty")
-        before = find(self.viewer, family_of(source), "sparse") if kind_of_layer(source) == "channels" else source
+        before = find(self.viewer, family_of(source), SPARSE) if kind_of_layer(source) == "channels" else source
         shown = [before, restored, uncertainty if self.side_by_side.value else None, self.reference.value]
         self._show_only([layer for layer in dict.fromkeys(shown) if layer is not None])
         uncertainty.colorbar.visible, uncertainty.colorbar.position = True, "bottom_right"
@@ -119,8 +120,9 @@ class RUNetWidget(StageWidget):
     def _show_settings(self) -> None:
         layer = self.input.value
         may_be_channels = optional_path(self.folder) or (layer is not None and kind_of_layer(layer) == "channels")
+        self.more.visible = bool(may_be_channels)
         for name in FOR_CHANNEL_DATA:
-            self.form[name].visible = bool(may_be_channels) and name not in ONLY_FOR_VOLUMES
+            self.form[name].visible = bool(may_be_channels) and self.more.value and name not in ONLY_FOR_VOLUMES
 
     def _show_only(self, shown: list[Layer]) -> None:
         layers = self.viewer.layers

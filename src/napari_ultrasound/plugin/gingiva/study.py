@@ -172,6 +172,7 @@ class StudyWidget(OutliningWidget):
         assert self.study
         self._close_image()
         self.position, case = index, self.cases[index]
+        self.specimen.value = self.method.value = ""
         self.place.value = f"Image {index + 1} of {len(self.cases)}" + (
             "" if self.examiner_round.blinded else f": {case.image}"
         )

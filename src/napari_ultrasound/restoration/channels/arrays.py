@@ -1,6 +1,6 @@
 """The sparse array that recorded some channel data, and the full array that it stands for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,10 +40,18 @@ class Arrays:
     #: (transmit, element): which records were measured, and which the full array would have.
     measured: np.ndarray
     wanted: np.ndarray
+    #: Whether live channels were left out on purpose.
+    is_thinned: bool
 
     @property
     def fires_sparsely(self) -> bool:
         return bool(((self.sparse.weights == 0) & (self.full.weights != 0)).any())
+
+    @property
+    def with_dead_silent(self) -> "Arrays":
+        """As if the dead elements had not fired, whatever the file says."""
+        is_live = np.isin(np.arange(self.wanted.shape[1]), self.live)
+        return replace(self, sparse=self.sparse._replace(weights=self.sparse.weights * is_live))
 
     @property
     def is_complete(self) -> bool:
@@ -61,13 +69,13 @@ class Arrays:
         return _on_elements(self.beamformer, pulse, frame)[:, self.live]
 
 
-def arrays_of(data: xr.DataArray, settings: Compounding, off_in_transmit: bool) -> Arrays:
+def arrays_of(data: xr.DataArray, settings: Compounding) -> Arrays:
     """Tell the live channels from the dead ones, and fill in what the full array would have fired and received."""
     everything = Beamformer(data, settings.model_copy(update={"channels": None}))
     is_live = _live_elements(everything)
     beamformer = everything
     # A channel count thins out a recording that has more, and is only a remark on one that has not.
-    if settings.channels and settings.channels < is_live.sum():
+    if is_thinned := bool(settings.channels and settings.channels < is_live.sum()):
         beamformer = Beamformer(data, settings)
         is_live &= np.isin(np.arange(len(is_live)), beamformer.elements)
     if is_live.sum() < 4:
@@ -81,9 +89,8 @@ def arrays_of(data: xr.DataArray, settings: Compounding, off_in_transmit: bool) 
     stored = np.isin(np.arange(count), beamformer.acquisition.channel_elements or range(count))
     wanted = np.array([_without_gaps(row & stored) for row in receiving])
     stated = Firing(np.nan_to_num(delays), weights)
-    sparse = stated._replace(weights=weights * is_live) if off_in_transmit else stated
     full = _filled_in(stated, dead=wanted.any(axis=0) & ~is_live)
-    return Arrays(beamformer, np.flatnonzero(is_live), sparse, full, receiving & is_live, wanted)
+    return Arrays(beamformer, np.flatnonzero(is_live), stated, full, receiving & is_live, wanted, is_thinned)
 
 
 def _on_elements(beamformer: Beamformer, pulse: int, frame: int) -> np.ndarray:
@@ -99,10 +106,16 @@ def _live_elements(beamformer: Beamformer) -> np.ndarray:
     records = _on_elements(beamformer, 0, 0)
     heard = np.maximum(records.any(axis=2).sum(axis=0), 1)
     power = (abs(records).astype(float) ** 2).sum(axis=(0, 2)) / heard
-    strongest = ndimage.maximum_filter1d(
-        np.minimum(power, np.quantile(power[power > 0], 0.95) if power.any() else 0), 2 * NEAR_ELEMENTS + 1
-    )
-    return power > np.maximum(DEAD_BELOW * strongest, 1e-6 * power.max())
+    is_live = power > 1e-6 * power.max()
+    capped = np.minimum(power, np.quantile(power[is_live], 0.95)) if is_live.any() else power
+    # A dead channel passes on the power of the nearest live one, so a whole block of noise is found from its ends.
+    while is_live.any():
+        nearest = ndimage.distance_transform_edt(~is_live, return_distances=False, return_indices=True)[0]
+        strongest = ndimage.maximum_filter1d(capped[nearest], 2 * NEAR_ELEMENTS + 1)
+        if not (faint := is_live & (power < DEAD_BELOW * strongest)).any():
+            break
+        is_live &= ~faint
+    return is_live
 
 
 def _without_gaps(chosen: np.ndarray) -> np.ndarray:

@@ -119,6 +119,12 @@ class Fit:
         signals[..., TWIN] += noise
         return signals
 
+    def even_signals(self) -> tuple[np.ndarray, np.ndarray]:
+        """What the live channels and the full array would record of one even medium."""
+        scatterers = self._white(self.scatterers.shape)
+        full = self._model_of(self.arrays.full, np.arange(self.arrays.beamformer.probe.count))
+        return self._echoes(scatterers)[..., DATA], to_time(self._pulse * full.echoes(scatterers))[..., DATA]
+
     def _differences(self) -> np.ndarray:
         """The scatterers whose echoes turn the measured signals, and the twin's noise, into the residuals."""
         return self._twin * np.sqrt(self.variances) * np.array([0, 1], np.float32) - self.scatterers

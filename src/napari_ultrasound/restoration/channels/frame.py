@@ -17,11 +17,14 @@ from .arrays import Arrays
 from .echo_band import EchoBand, echo_band
 from .fit import DATA, TWIN, Fit
 from .layer_echoes import layer_echoes
+from .unseen import has_dead_block, unseen_share
 
 #: The most rounds with some channels left out, and the steps of each.
 MOST_ROUNDS, STEPS = 8, 4
 #: The steps of the rounds that follow, with all channels.
 LAST_STEPS = (4, 6)
+#: The steps of a short fit that only compares two models.
+TRIAL_STEPS = 3
 #: One in so many channels is left out.
 LEFT_OUT = 12
 #: The fit stops when a round lowers what it misses of the left-out channels by less than this fraction.
@@ -42,6 +45,8 @@ class Estimate(NamedTuple):
     unknown: np.ndarray
     #: The fraction of the left-out channels' power that the fit predicted.
     predicted: float
+    #: From 0 to 1: where the live elements would have had no echo, whatever lay there.
+    unseen: np.ndarray | float = 0
 
 
 class Frame:
@@ -63,10 +68,7 @@ class Frame:
     def restored(self, progress: Progress, preview: Callable[[Estimate], None] | None = None) -> Estimate:
         if not self._records.any():
             return self.unrestored()
-        band, channels = self.band(), len(self.arrays.live)
-        fit = Fit(self.arrays, band, self._records, self._first_variances(band))
-        count = max(channels // LEFT_OUT, 2 if channels >= 12 else 1)
-        left_out = np.isin(np.arange(channels), ((np.arange(count) + 0.5) * channels / count).astype(int))
+        fit, left_out = self._new_fit(), self._left_out()
         rounds, missed = MOST_ROUNDS + len(LAST_STEPS) + 1, [1.0]
         for done in range(MOST_ROUNDS):
             progress(done / rounds)
@@ -80,14 +82,36 @@ class Frame:
         predicted = 1 - missed[-1]
         if not predicted > LEAST_PREDICTED:
             return self.unrestored(max(np.nan_to_num(predicted), 0))
-        everything = np.ones(channels, bool)
+        everything = np.ones_like(left_out)
         for done, steps in enumerate(LAST_STEPS):
             progress((MOST_ROUNDS + done) / rounds)
             if done:
                 fit.learn(everything)
             fit.improve(steps, everything)
         progress((rounds - 1) / rounds)
-        return self._estimate(fit, predicted)
+        return self._estimate(fit, predicted)._replace(unseen=self._unseen(fit) if has_dead_block(self.arrays) else 0)
+
+    def trial(self) -> float:
+        """The fraction of the left-out channels' power that a short fit misses."""
+        if not self._records.any():
+            return 1
+        fit, left_out = self._new_fit(), self._left_out()
+        fit.improve(TRIAL_STEPS, ~left_out)
+        return fit.unexplained(left_out)
+
+    def _new_fit(self) -> Fit:
+        band = self.band()
+        return Fit(self.arrays, band, self._records, self._first_variances(band))
+
+    def _left_out(self) -> np.ndarray:
+        channels = len(self.arrays.live)
+        count = max(channels // LEFT_OUT, 2 if channels >= 12 else 1)
+        return np.isin(np.arange(channels), ((np.arange(count) + 0.5) * channels / count).astype(int))
+
+    def _unseen(self, fit: Fit) -> np.ndarray:
+        sparse, full = (fit.band.records(signals, self._records.shape[-1]) for signals in fit.even_signals())
+        images = self._images(self.region, self._measured(sparse), full)
+        return unseen_share(*images, self.arrays.beamformer.wavelength_mm / np.array(self.region.grid.step))
 
     def _first_variances(self, band: EchoBand) -> np.ndarray:
         """The sparse image's local power, with less contrast, so that no scatterer is ruled out from the start."""

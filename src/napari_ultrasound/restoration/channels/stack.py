@@ -26,6 +26,10 @@ from .frame import LEAST_PREDICTED, SPECKLE, Estimate, Frame
 MOST_SCATTERERS, MOST_WAVES = 4 * 10**6, 3 * 10**7
 #: The expected error of the local mean where the channels tell nothing: in dB, and as a multiple of the local contrast.
 DOUBT_DB, DOUBT_PER_CONTRAST = 1.5, 1.0
+#: A smaller unseen fraction of the image is not reported.
+LEAST_UNSEEN = 0.01
+#: The file's word on which elements fired is overruled if the fit then misses less than this fraction as much.
+CLEARLY_BETTER = 0.7
 
 
 class NoModel(InputError):
@@ -41,8 +45,10 @@ def restore_channels(
     preview: Callable[[xr.DataArray], None] | None,
 ) -> xr.DataArray:
     """The B-mode image that the full array would have given, with the coordinate ``uncertainty``."""
-    arrays = arrays_of(data, compounding, off_in_transmit)
+    arrays = arrays_of(data, compounding)
+    arrays = arrays.with_dead_silent if off_in_transmit else arrays
     _require_even_line(arrays)
+    may_be_silent = not (arrays.fires_sparsely or arrays.is_thinned)
     compounding = compounding.model_copy(update={"channels": None})
     full = _full_beamformer(data, arrays, compounding)
     region = region_of(full, compounding)
@@ -58,24 +64,28 @@ def restore_channels(
         if preview:
             preview(shown(estimate.amplitudes, data.isel(pulse=0, time=0, drop=True, missing_dims="ignore")))
 
-    predicted = []
+    if not arrays.is_complete:
+        first = Frame(arrays, arrays.records(*frames[0]), compounding, region)
+        _require_room(first)
+        if preview:
+            show(first.unrestored())
+        if may_be_silent and _dead_were_silent(first, progress):
+            arrays = arrays.with_dead_silent
+    predicted, unseen = [], np.zeros(region.grid.shape, np.float32)
     for done, (pulse, time) in enumerate(frames):
         progress(done / len(frames))
         frame = Frame(arrays, arrays.records(pulse, time), compounding, region)
         if arrays.is_complete:
             estimate = frame.unrestored()._replace(unknown=np.zeros(1, np.float32))
         else:
-            is_watched = preview is not None and done == 0
-            if done == 0:
-                _require_room(frame)
-            if is_watched:
-                show(frame.unrestored())
-            estimate = frame.restored(part(progress, done, len(frames)), show if is_watched else None)
+            estimate = frame.restored(part(progress, done, len(frames)), show if preview and not done else None)
             predicted.append(estimate.predicted)
+            unseen = np.maximum(unseen, estimate.unseen)
         amplitudes[done], unknown[done] = estimate.amplitudes, estimate.unknown
     result = shown(amplitudes, data)
     for levels, fraction in zip(result.values.reshape(unknown.shape), unknown):
         fraction *= _doubt_if_unknown(levels, region, full.wavelength_mm, display.dynamic_range_db)
+        np.maximum(fraction, unseen * display.dynamic_range_db / 2, out=fraction)
     found: dict[str, Any] = {
         "restored_from": "channels",
         "channels": len(arrays.live),
@@ -84,6 +94,7 @@ def restore_channels(
         "frames_changed": sum(fraction > LEAST_PREDICTED for fraction in predicted),
     }
     found |= {"left_out_predicted": round(float(np.mean(predicted)), 3)} if predicted else {}
+    found |= {"unseen": round(share, 3)} if (share := float(np.mean(unseen > 0.5))) > LEAST_UNSEEN else {}
     result = result.assign_coords(uncertainty=(result.dims, unknown.reshape(result.shape)))
     return with_metadata(result, restored=not arrays.is_complete, receive_channels=len(arrays.live), found=found)
 
@@ -93,6 +104,15 @@ def _full_beamformer(data: xr.DataArray, arrays: Arrays, settings: Compounding) 
     sizes = {"angle": len(arrays.wanted), "element": arrays.wanted.shape[1], "sample": data.sizes["sample"]}
     silence = xr.DataArray(np.broadcast_to(np.zeros((), data.dtype), tuple(sizes.values())), dims=list(sizes))
     return Beamformer(with_acquisition(silence, arrays.full_acquisition), settings)
+
+
+def _dead_were_silent(frame: Frame, progress: Progress) -> bool:
+    """Files with only angles do not say which elements fired, but the wrong answer predicts left-out channels badly."""
+    missed = []
+    for arrays in (frame.arrays, frame.arrays.with_dead_silent):
+        progress(0)
+        missed.append(Frame(arrays, arrays.records(0, 0), frame.settings, frame.region).trial())
+    return missed[1] < CLEARLY_BETTER * missed[0]
 
 
 def _require_even_line(arrays: Arrays) -> None:
