@@ -182,9 +182,11 @@ def clicks_round(mask):
     return grid.to_world(np.array([(np.flatnonzero(values[:, x])[side], x) for x, side in at]))
 
 
-def test_a_file_opens_after_a_study_is_closed(window, study, sample_data):
-    for button in (study.buttons["Open"], study.run_button, study.buttons["Next (N)"], study.buttons["Open"]):
+@pytest.mark.parametrize("cleared", [False, True])
+def test_a_file_opens_after_a_study_s_layers_are_gone(window, study, sample_data, cleared):
+    for button in (study.buttons["Open"], study.run_button, study.buttons["Next (N)"]):
         window.press(study, button)
+    window.viewer.layers.clear() if cleared else window.press(study, study.buttons["Open"])
     layer = window.open(sample_data / "teeth/64/tooth.tif")
     assert window.viewer.screenshot(canvas_only=True)[..., :3].max() > 200 and list(window.viewer.layers) == [layer]
 

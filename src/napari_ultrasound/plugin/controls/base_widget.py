@@ -9,7 +9,7 @@ from magicgui import widgets
 from napari import Viewer
 from napari.qt.threading import create_worker
 from qtpy.QtCore import QCoreApplication, QTimer
-from qtpy.QtWidgets import QLabel, QPushButton
+from qtpy.QtWidgets import QLabel, QOpenGLWidget, QPushButton
 
 from ...data.errors import InputError, OutputExists, explain
 from ...data.stage import Progress
@@ -44,6 +44,7 @@ class BaseWidget(widgets.Container):
         self._timer.timeout.connect(self.tick)
         self._closed = False
         self.native.destroyed.connect(self._close)
+        self.viewer.layers.events.removing.connect(self._select_canvas)
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.cancel)
         self.margins = (4, 4, 4, 4)
@@ -167,6 +168,15 @@ class BaseWidget(widgets.Container):
         self.bar.value, self.bar.visible = 0, busy
         self._timer.start() if busy else self._timer.stop()
 
+    def _select_canvas(self) -> None:
+        """napari frees a removed layer in whichever OpenGL context is current. In another one, it crashes later."""
+        window = self.native
+        while window.parentWidget() is not None:
+            window = window.parentWidget()
+        if canvas := window.findChild(QOpenGLWidget):
+            canvas.makeCurrent()
+
     def _close(self) -> None:
         self._closed = True
+        self.viewer.layers.events.removing.disconnect(self._select_canvas)
         self.cancel()

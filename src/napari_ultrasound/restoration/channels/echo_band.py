@@ -10,7 +10,7 @@ from ...scattering.medium import Medium, period_for
 from .arrays import Arrays
 
 #: Frequencies are left out where the echoes have less than this fraction of their greatest power.
-FAINTEST = 10**-2.5
+FAINTEST = 0.01
 #: In wavelengths: scatterers this far beside the image still cast grating lobes into it.
 MARGIN = 14
 

@@ -20,7 +20,7 @@ from .layer_echoes import layer_echoes
 from .unseen import has_dead_block, unseen_share
 
 #: The most rounds with some channels left out, and the steps of each.
-MOST_ROUNDS, STEPS = 8, 4
+MOST_ROUNDS, STEPS = 8, 3
 #: The steps of the rounds that follow, with all channels.
 LAST_STEPS = (4, 6)
 #: The steps of a short fit that only compares two models.
