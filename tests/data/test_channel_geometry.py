@@ -60,6 +60,13 @@ def test_facts_that_are_typed_after_slicing_apply_to_the_whole_recording():
     assert_in_place(us.calibrate(part, us.Calibration(**BY_PITCH.model_dump(exclude_defaults=True))))
 
 
+def test_a_corrected_pitch_keeps_the_array_s_depth():
+    wrong = us.Probe.linear(64, 0.3).model_copy(update={"z_mm": (1.5,) * 64})
+    stated = us.make_stack(DATA.values, DATA.dims, acquisition=BY_PITCH.changed(probe=wrong, pitch_mm=None))
+    image = us.compound(us.calibrate(stated, us.Calibration(pitch_mm=0.4)))
+    assert peak_near(image, POINT, 4) == pytest.approx(np.add(POINT, (1.5, 0, 0)), abs=SPEED / 3 / 5)
+
+
 def test_what_has_lost_its_geometry_is_refused():
     for data, cause in [
         (DATA.isel(sample=[0, 1, 5, 6]), "equal steps"),

@@ -69,11 +69,14 @@ def network_view(stack: xr.DataArray, by_anatomy: bool = False) -> NetworkView:
     return NetworkView(box, inside, (rows, columns), scale, pixel_mm)
 
 
-def speckle_size(levels: np.ndarray, axis: int) -> float:
-    """In pixels: the distance over which the grey levels of bright tissue lose most of their likeness."""
+def speckle_size(levels: np.ndarray) -> np.ndarray:
+    """In pixels along z and x: the distance over which bright tissue's grey levels lose most of their likeness."""
     mean = ndimage.gaussian_filter(levels, 4)
-    bright = np.moveaxis(mean >= np.quantile(mean, 0.8), axis, 0)
-    lines = np.moveaxis(levels - ndimage.gaussian_filter(levels, 8), axis, 0)
+    bright, detail = mean >= np.quantile(mean, 0.8), levels - ndimage.gaussian_filter(levels, 8)
+    return np.array([_speckle_depth(detail, bright), _speckle_depth(detail.T, bright.T)])
+
+
+def _speckle_depth(lines: np.ndarray, bright: np.ndarray) -> float:
     lags = range(1, min(13, len(lines) // 2))
     changes = [np.median(abs(lines[lag:] - lines[:-lag])[bright[lag:]]) if bright[lag:].any() else 0 for lag in lags]
     if len(changes) < 3 or not max(changes) > 0:
@@ -105,7 +108,7 @@ def _zoom(stack: xr.DataArray, levels: np.ndarray, by_anatomy: bool) -> np.ndarr
     wavelength = metadata.acquisition.wavelength_mm
     if grid.unit == "mm" and (by_anatomy or wavelength):
         return _unless_near_one(step / (PIXEL_MM if by_anatomy or not wavelength else PIXEL_WAVELENGTHS * wavelength))
-    speckle = np.sqrt(np.prod([speckle_size(levels, axis) * step[axis] for axis in (0, 1)]))
+    speckle = np.sqrt(np.prod(speckle_size(levels) * step))
     if grid.unit == "mm" and speckle / SPECKLE_PX < COARSEST_SPECKLE * PIXEL_MM:
         return _unless_near_one(step / PIXEL_MM)
     return _unless_near_one(step * SPECKLE_PX / speckle, SPECKLE_TOLERANCE)

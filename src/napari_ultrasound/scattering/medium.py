@@ -93,7 +93,7 @@ class Medium:
         return self._columns, fft.next_fast_len(max(OVERSAMPLING * len(self.z_mm), 256)), PAIR
 
     def spectrum(self, scatterers: np.ndarray, element: int) -> np.ndarray:
-        """(kx, kz, PAIR), with kx in the order of an FFT and kz from the start of `kz_range`. x is 0 at this element."""
+        """(kx, kz, PAIR), with kx in the order of an FFT and kz from the start of `kz_range`. x is 0 at `element`."""
         wide = np.zeros((self._columns, len(self.z_mm), PAIR), np.complex64)
         wide[self._column_numbers] = (scatterers * self._emphasis).transpose(1, 0, 2)
         wide = fft.fft(wide, axis=0, overwrite_x=True, workers=CORES)
