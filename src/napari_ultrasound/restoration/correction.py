@@ -66,7 +66,7 @@ def _of_upright(
 
 def _shows_gingiva(levels: np.ndarray, device: str) -> bool:
     logits = outputs(network_for("outline", shipped("gingiva"), device), levels.clip(0, 1))[0]
-    return np.count_nonzero(logits > 0) >= FEWEST_PIXELS
+    return int(np.count_nonzero(logits > 0)) >= FEWEST_PIXELS
 
 
 def _is_upside_down(levels: np.ndarray) -> bool:

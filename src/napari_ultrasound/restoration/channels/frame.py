@@ -110,8 +110,8 @@ class Frame:
 
     def _unseen(self, fit: Fit) -> np.ndarray:
         sparse, full = (fit.band.records(signals, self._records.shape[-1]) for signals in fit.even_signals())
-        images = self._images(self.region, self._measured(sparse), full)
-        return unseen_share(*images, self.arrays.beamformer.wavelength_mm / np.array(self.region.grid.step))
+        sparse, full = self._images(self.region, self._measured(sparse), full)
+        return unseen_share(sparse, full, self.arrays.beamformer.wavelength_mm / np.array(self.region.grid.step))
 
     def _first_variances(self, band: EchoBand) -> np.ndarray:
         """The sparse image's local power, with less contrast, so that no scatterer is ruled out from the start."""
