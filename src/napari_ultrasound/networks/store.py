@@ -43,7 +43,9 @@ def read_weights(path: Path) -> Network:
             raise InputError("These are not weights that this version of the plugin trained.")
         if any(header["config"].get(name, 0) > limit for name, limit in LIMITS.items()):
             raise InputError(f"The network is past the limits: {LIMITS}.")
-        network = ARCHITECTURES[header["architecture"]](**header["config"])
+        # Building a network draws random numbers, which must not shift those of a seeded training.
+        with torch.random.fork_rng(devices=[]):
+            network = ARCHITECTURES[header["architecture"]](**header["config"])
         network.load_state_dict(load_file(path))
     return network
 

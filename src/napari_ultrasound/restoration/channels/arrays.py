@@ -108,10 +108,12 @@ def _live_elements(beamformer: Beamformer) -> np.ndarray:
     power = (abs(records).astype(float) ** 2).sum(axis=(0, 2)) / heard
     is_live = power > 1e-6 * power.max()
     capped = np.minimum(power, np.quantile(power[is_live], 0.95)) if is_live.any() else power
-    # A dead channel passes on the power of the nearest live one, so a whole block of noise is found from its ends.
+    # Dead channels pass on the power of the live ones beside them, so a whole block of noise is found from its ends.
     while is_live.any():
-        nearest = ndimage.distance_transform_edt(~is_live, return_distances=False, return_indices=True)[0]
-        strongest = ndimage.maximum_filter1d(capped[nearest], 2 * NEAR_ELEMENTS + 1)
+        live = np.flatnonzero(is_live)
+        after, before = (np.searchsorted(live, range(len(power)), side) for side in ("left", "right"))
+        beside = np.maximum(capped[live.take(before - 1, mode="clip")], capped[live.take(after, mode="clip")])
+        strongest = ndimage.maximum_filter1d(beside, 2 * NEAR_ELEMENTS + 1)
         if not (faint := is_live & (power < DEAD_BELOW * strongest)).any():
             break
         is_live &= ~faint
