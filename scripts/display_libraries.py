@@ -49,7 +49,7 @@ def main():
     try:
         subprocess.run([*apt, "update"], check=False)
         subprocess.run([*apt, "install", "-y", *packages], check=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         sys.exit(
             f"napari needs these packages, or your distribution's equals:\n  sudo apt-get install {' '.join(packages)}"
         )

@@ -26,7 +26,7 @@ class _Program(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except (click.ClickException, click.exceptions.Exit, click.Abort):
+        except click.ClickException, click.exceptions.Exit, click.Abort:
             raise
         except Exception as error:
             if os.environ.get("NAPARI_ULTRASOUND_DEBUG"):

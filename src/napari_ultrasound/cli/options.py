@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -18,7 +18,6 @@ from ..io.results.overwriting import Job, check_output
 from ..io.results.pseudonyms import key_lines
 from ..io.results.saving import REPORT_SUFFIXES, require_suffix, save_as_result_of
 
-Model = TypeVar("Model", bound=Settings)
 PATH = click.Path(path_type=Path)
 REPORT_FORMATS = "Also save it: as .html, .csv, .json, .png or .svg."
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
@@ -49,7 +48,7 @@ def options_for(*models: type[Settings], without: tuple[str, ...] = ()) -> Calla
     return decorate
 
 
-def settings_from(model: type[Model], options: dict[str, Any], base: Settings | None = None) -> Model:
+def settings_from[Model: Settings](model: type[Model], options: dict[str, Any], base: Settings | None = None) -> Model:
     given = {name: options[name] for name in model.model_fields if options.get(name) is not None}
     return model(**(base.model_dump(exclude_unset=True) if base else {}) | given)
 

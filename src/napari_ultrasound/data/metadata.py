@@ -5,7 +5,7 @@ The ``attrs`` hold plain values, so that xarray and pandas can copy and store th
 
 import copy
 from enum import Enum
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import pandas as pd
 import xarray as xr
@@ -16,7 +16,6 @@ from .geometry.acquisition import Acquisition
 from .geometry.grid import Grid
 from .quantity import Quantity
 
-Described = TypeVar("Described")
 #: A step of the history: its `stage`, its `settings`, and what it `found` by itself.
 Step = dict[str, Any]
 
@@ -119,7 +118,7 @@ class Metadata(BaseModel):
     input_digests: dict[str, list[str]] | None = None
 
     @classmethod
-    def of(cls, facts: dict[Any, Any]) -> "Metadata":
+    def of(cls, facts: dict[Any, Any]) -> Metadata:
         """Metadata from plain values, which are checked."""
         try:
             return cls.model_validate({str(name): value for name, value in facts.items()})
@@ -135,17 +134,17 @@ class Metadata(BaseModel):
         """The facts that have been set, as plain values."""
         return {name: _plain(value) for name, value in self if name in self.model_fields_set}
 
-    def changed(self, **facts: Any) -> "Metadata":
+    def changed(self, **facts: Any) -> Metadata:
         checked = Metadata.of(facts)
         if checked.model_extra:
             raise TypeError(f"Metadata has no field {next(iter(checked.model_extra))}.")
         return self.model_copy(update={name: getattr(checked, name) for name in facts})
 
-    def overlaid(self, other: "Metadata") -> "Metadata":
+    def overlaid(self, other: Metadata) -> Metadata:
         """These facts, with those that `other` sets in their place."""
         return self.model_copy(update={name: value for name, value in other if name in other.model_fields_set})
 
-    def __deepcopy__(self, memo: Any = None) -> "Metadata":
+    def __deepcopy__(self, memo: Any = None) -> Metadata:
         # It is never changed, so copies of a layer can share it.
         return self
 
@@ -155,17 +154,17 @@ def metadata_of(data: Any) -> Metadata:
     return Metadata.of(data.attrs)
 
 
-def with_metadata(data: Described, **facts: Any) -> Described:
+def with_metadata[Described](data: Described, **facts: Any) -> Described:
     """The same values, with these facts changed."""
     return _with_attrs(data, data.attrs | Metadata().changed(**facts).stated())  # type: ignore[attr-defined]
 
 
-def described_by(data: Described, metadata: Metadata) -> Described:
+def described_by[Described](data: Described, metadata: Metadata) -> Described:
     """The same values, with this metadata in place of their own."""
     return _with_attrs(data, metadata.stated())
 
 
-def described_like(data: Described, other: Any, **facts: Any) -> Described:
+def described_like[Described](data: Described, other: Any, **facts: Any) -> Described:
     """The same values, with the metadata of `other` and these facts changed."""
     return with_metadata(_with_attrs(data, dict(other.attrs)), **facts)
 

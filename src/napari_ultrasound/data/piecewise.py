@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -26,8 +26,6 @@ READ_VALUES, CACHED_VALUES = 2**23, 2**18
 
 #: A block of fewer frames than this cannot be filtered by itself, so it joins its neighbour.
 SHORTEST_BLOCK = 8
-
-Result = TypeVar("Result")
 
 
 def split(count: int, most: int) -> list[slice]:
@@ -89,13 +87,13 @@ def series_with_progress(stack: xr.DataArray, progress: Progress) -> Iterator[tu
         yield index, frames, part(progress, done, math.prod(_outer_shape(stack)))
 
 
-def in_threads(work: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
+def in_threads[Result](work: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
     """Map work that releases the GIL. Unlike numba's own threads, this is safe from several workers."""
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(work, items))
 
 
-def in_pieces(
+def in_pieces[Result](
     work: Callable[[slice, np.ndarray], Result], frames: Any, progress: Progress = silent, most: int = CACHED_VALUES
 ) -> Iterator[Result]:
     """work(run, frames[run]) for short runs in order, on every core.

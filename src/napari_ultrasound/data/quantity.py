@@ -32,7 +32,7 @@ class Quantity(StrEnum):
         return _ARRAY_NAMES.get(self, self.value)
 
     @classmethod
-    def named(cls, array_name: str) -> "Quantity | None":
+    def named(cls, array_name: str) -> Quantity | None:
         """The quantity that only arrays of this name have."""
         with_unit = [quantity for quantity in (cls.SPEED, cls.AXIAL_FLOW) if array_name.startswith(f"{quantity}_")]
         matching = with_unit or [quantity for quantity in cls if quantity.array_name == array_name]

@@ -19,11 +19,11 @@ class Report:
     title: str
     values: dict[str, Any]
     table: pd.DataFrame | None = None
-    draw: Callable[["Figure"], None] | None = None
+    draw: Callable[[Figure], None] | None = None
     #: Stacks or tables to lay over the input, by name.
     overlays: dict[str, Any] = field(default_factory=dict)
     #: Further parts, for the HTML page.
-    sections: list["Report"] = field(default_factory=list)
+    sections: list[Report] = field(default_factory=list)
     attrs: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar, cast, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, cast, get_args, get_origin
 
 import pandas as pd
 import xarray as xr
@@ -22,11 +22,10 @@ from .report import Report
 from .stack import LEADING, is_volume, quantity_of
 from .tables.table import check_table
 
-Data: TypeAlias = xr.DataArray | pd.DataFrame
+Data: TypeAlias = xr.DataArray | pd.DataFrame  # noqa: UP040  isinstance refuses a `type` alias.
 Kind = Literal["channels", "images", "localizations", "tracks", "outlines"]
 #: Called with the fraction done. It may raise to cancel.
 Progress = Callable[[float], None]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 #: Lets a tuple be typed as "a, b, c".
 Listed = BeforeValidator(lambda text: text.replace(",", " ").split() if isinstance(text, str) else text)
@@ -132,7 +131,7 @@ class Stage:
         return (inspect.getdoc(self.run) or "").split("\n")[0]
 
 
-def stage(
+def stage[Function: Callable[..., Any]](
     name: str,
     title: str,
     *takes: Kind,

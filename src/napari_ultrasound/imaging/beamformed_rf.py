@@ -48,7 +48,7 @@ def carrier_axis(stack: xr.DataArray) -> int | None:
     if not centred.any() or not 1 / 3 < centred.max() / max(-centred.min(), 1e-30) < 3:
         return None
     # Grey levels and dB lie to one side of zero. The fringes of a sparse array's image must not pass for a carrier.
-    around_zero = abs(frame.mean()) < 0.1 * centred.std()
+    around_zero = bool(abs(frame.mean()) < 0.1 * centred.std())
     centred /= abs(centred).max()
     for axis, lines in ((-2, centred.T), (-1, centred)):
         if lines.shape[1] >= FEWEST_SAMPLES and _is_band_pass(lines[:: len(lines) // 256 + 1], around_zero):

@@ -1,6 +1,6 @@
 """Supply or correct what a file says about itself."""
 
-from typing import Annotated, TypeVar, cast
+from typing import Annotated, cast
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,6 @@ from ..data.tables.rescale_table import regridded, retimed
 from ..data.tables.table import known_grid, unit_of
 
 Sides = tuple[float | None, ...]
-Calibrated = TypeVar("Calibrated", bound=Data)
 
 NOT_FOR_TABLES = ("axes", "pixel_y_mm", "sampling_mhz", "pitch_mm", "angles_deg")
 
@@ -69,7 +68,9 @@ class Calibration(Settings):
 
 
 @stage("calibrate", "Calibration", "channels", "images", "localizations", "tracks", volumes=True)
-def calibrate(data: Calibrated, settings: Calibration = Calibration(), progress: Progress = silent) -> Calibrated:
+def calibrate[Calibrated: Data](
+    data: Calibrated, settings: Calibration = Calibration(), progress: Progress = silent
+) -> Calibrated:
     """Supply or correct the pixel size, frame rate, frequency, sound speed and axis order.
 
     A grid that the file gives in wavelengths follows a corrected frequency or sound speed. A table's

@@ -142,7 +142,7 @@ def line_profile(image: xr.DataArray, settings: Profile = Profile(), progress: P
     }
     result["half_of"] = quantity = "amplitude" if in_db else "value"
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         axes = figure.subplots()
         axes.plot(distances, profile)
         if ends:

@@ -37,7 +37,7 @@ def power(settings: Power) -> Report:
         shift = (difference / settings.sd) ** 2 * sizes / groups + 1e-12
         table[f"power_{difference:g}"] = stats.ncf.sf(stats.f.isf(settings.alpha, 1, freedom), 1, freedom, shift)
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         axes = figure.subplots()
         for name in table.columns[1:]:
             axes.plot(sizes, table[name], label=name.removeprefix("power_"))

@@ -116,7 +116,7 @@ def _prepared(
     return (levels + change).clip(0, 1), bool(change.any())
 
 
-def _either_way_up(network: "Network", levels: np.ndarray, try_flipped: bool) -> tuple[_Region, bool]:
+def _either_way_up(network: Network, levels: np.ndarray, try_flipped: bool) -> tuple[_Region, bool]:
     """The shipped network outlines only upright teeth, so the way up in which it finds one is the right one."""
     regions = {False: _largest_region(_probabilities(network, levels))}
     if try_flipped:
@@ -132,7 +132,7 @@ def _either_way_up(network: "Network", levels: np.ndarray, try_flipped: bool) ->
     return regions[is_flipped], is_flipped
 
 
-def _probabilities(network: "Network", levels: np.ndarray) -> np.ndarray:
+def _probabilities(network: Network, levels: np.ndarray) -> np.ndarray:
     """The mean over the image and its mirror image. Where the two disagree, the outline is in doubt."""
     return (expit(outputs(network, levels)[0]) + expit(outputs(network, levels[:, ::-1])[0])[:, ::-1]) / 2
 

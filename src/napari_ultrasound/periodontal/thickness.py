@@ -93,7 +93,7 @@ def thickness(outline: Data, settings: Thickness = Thickness(), progress: Progre
         Shape("line", line, label="thickness"),
     ]
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         axes = figure.subplots()
         axes.plot(profile["distance_mm"], profile["thickness_mm"])
         axes.plot(settings.distance_mm, measured, "o")

@@ -39,7 +39,7 @@ def figure(image: xr.DataArray, settings: FigureStyle = FigureStyle(), progress:
     if high <= low:
         raise InputError(f"The top of the colour key must be above {low:g}.")
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         from matplotlib.colors import PowerNorm
 
         (top, left), (bottom, right) = grid.to_world(np.array([(0, 0), grid.shape]) - 0.5)

@@ -49,7 +49,7 @@ def quality_of_folders(
         pairs = scores[[name, f"baseline_{name}"]].dropna().to_numpy()
         values[f"{name}_t_test_p"] = paired_statistics(*pairs.T)["t_test_p"] if len(pairs) > 1 else None
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         for axes, (name, label) in zip(figure.subplots(1, 3), QUALITY.items()):
             columns = [f"baseline_{name}", name][not baseline :]
             axes.plot(

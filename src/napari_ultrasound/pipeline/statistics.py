@@ -116,7 +116,7 @@ def _compare(rows: pd.DataFrame, means: pd.DataFrame, names: list[str], subject:
         )
         values |= _same_examiner(readings, names)
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         draw_agreement(figure, a, b, (first, second), values)
 
     return Report(f"Agreement: {first} − {second}", values, draw=draw)

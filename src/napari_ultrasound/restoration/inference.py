@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 TILE = 768
 
 
-def network_for(task: str, weights: Path, device: str) -> "Network":
+def network_for(task: str, weights: Path, device: str) -> Network:
     from ..networks.device import choose_device
     from ..networks.store import for_inference
 
@@ -24,7 +24,7 @@ def network_for(task: str, weights: Path, device: str) -> "Network":
     return network
 
 
-def outputs(network: "Network", levels: np.ndarray, progress: Progress = silent) -> np.ndarray:
+def outputs(network: Network, levels: np.ndarray, progress: Progress = silent) -> np.ndarray:
     """The network's two maps for an image (z, x) in 0 to 1."""
     import torch
 

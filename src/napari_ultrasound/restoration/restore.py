@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import xarray as xr
 from pydantic import Field
@@ -19,7 +19,6 @@ from ..data.stage import Device, Progress, Settings, device_field, silent, stage
 from ..imaging.bmode import BMode, bmode
 from .from_images import restore_images
 
-Part = TypeVar("Part", bound=Settings)
 #: A fit that predicts less than this fraction of the left-out channels is reported as poor.
 POOR_FIT = 0.2
 
@@ -113,7 +112,7 @@ def _from_channels(
     return with_metadata(result, found=(metadata_of(result).found or {}) | found)
 
 
-def _part_of(settings: Restoration, model: type[Part]) -> Part:
+def _part_of[Part: Settings](settings: Restoration, model: type[Part]) -> Part:
     return model(**settings.model_dump(include=set(model.model_fields)))
 
 

@@ -11,7 +11,7 @@ def add_other(scene: Scatterers, kind: str) -> None:
     """Wires in water, a tissue phantom with cysts and wires, an artery, muscle, or nothing but noise."""
     rng, (low, high), wavelength = scene.rng, scene.bounds, scene.wavelength_mm
     if kind == "wires":
-        add_wires(scene, rng.choice([1, 1, 3, 8, 15]), 1)
+        add_wires(scene, int(rng.choice([1, 1, 3, 8, 15])), 1)
     if kind in ("wires", "noise"):
         return
     size = high - low
@@ -23,7 +23,7 @@ def add_other(scene: Scatterers, kind: str) -> None:
     )
     patchiness, fading = rng.uniform(0, 0.15 if kind == "cysts" else 0.6), rng.uniform(-0.5, 3) / size[0]
     discs: list[tuple[Any, float, float]] = [
-        (rng.uniform(low, high), size[1] * 0.015 * 13 ** rng.random(), rng.choice([0, 0, 0.3, 0.5, 1.6, 2.5]))
+        (rng.uniform(low, high), size[1] * 0.015 * 13 ** rng.random(), float(rng.choice([0, 0, 0.3, 0.5, 1.6, 2.5])))
         for _ in range(rng.integers(5))
     ]
     if kind == "artery":

@@ -38,7 +38,7 @@ def gaussian_scene(rng: Generator, size: int, frames: int, bubbles: int) -> Scen
     style = GaussianStyle(
         sigma=tuple(np.sort(rng.uniform(0.6, 2.2, 2))[:: rng.choice([1, 1, 1, -1])]),
         variety=rng.uniform(0, 0.3),
-        tilt=rng.choice([0, 0.3, 1.5]),
+        tilt=float(rng.choice([0, 0.3, 1.5])),
         faintest=rng.uniform(0.2, 0.8),
         tissue=log_uniform(rng, 0.04, 0.5) * (rng.random() < 0.75),
         hides=rng.random() < 0.75,

@@ -89,7 +89,7 @@ def iq_scene(rng: Generator, size: int, frames: int, bubbles: int, unruly: bool 
     bandwidth, f_number, taper = (
         rng.uniform(0.3, 0.85),
         log_uniform(rng, 0.7, 2.6),
-        rng.choice([0, 0, 1, rng.random()]),
+        float(rng.choice([0, 0, 1, rng.random()])),
     )
     pixel = rng.uniform(0.2, 0.6, 2) if unruly and rng.random() < 0.6 else pixel
     fwhm = np.array([0.46 / bandwidth, 1.25 * f_number * (1 + 0.55 * taper)])
@@ -99,7 +99,7 @@ def iq_scene(rng: Generator, size: int, frames: int, bubbles: int, unruly: bool 
     half = np.arctan(0.5 / f_number)
     steering = np.linspace(-1, 1, rng.choice([1, 3, 3, 5, 7])) * np.radians(log_uniform(rng, 1, 10))
     steering -= steering.mean()
-    aberration, ringing = rng.choice([0, 0, 0.3, 0.7]), rng.choice([0, 0, 0, 0.3, 0.8])
+    aberration, ringing = float(rng.choice([0, 0, 0.3, 0.7])), rng.choice([0, 0, 0, 0.3, 0.8])
     # Toward the array's ends and in the depths, the aperture is cut short.
     cut = rng.choice([0, 0.3, 0.9]) * rng.random((6, 2)) * [(1, 0), (1, 0), (0.2, 0.2), (0.5, 0.5), (0, 1), (0, 1)]
     tables = [
@@ -128,7 +128,7 @@ def iq_scene(rng: Generator, size: int, frames: int, bubbles: int, unruly: bool 
     tables.append(plane_wave_psf(rng, pixel, reach, bandwidth * 0.7, (-half / 2, half / 2), 0.5, steering, 2.0, 0.3))
     speed = log_uniform(rng, 0.25, 2) if rng.random() < (0.4 if unruly else 0.85) else log_uniform(rng, 0.02, 8)
     paths = random_flow(rng, size, pixel, bubbles, frames, speed)
-    mode = MODES[rng.choice(list(MODES))]
+    mode = MODES[str(rng.choice(list(MODES)))]
     weights = np.array([mode.get(pulse, 0) for pulse in BASIS])
     count = paths.bubble.max(initial=0) + 1
     strength = responses(rng, count, np.array(list(BASIS.values())), rng.uniform(0.5, 6.5)) @ weights

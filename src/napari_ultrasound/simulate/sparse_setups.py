@@ -45,17 +45,19 @@ def random_setup(rng: np.random.Generator, kind: str) -> Setup:
     probe = replace(
         L35_16VX,
         bandwidth=rng.uniform(0.53, 0.77) if like_paper else rng.uniform(0.35, 0.85),
-        cycles=rng.choice([0.01, 0.01, 1]),
+        cycles=float(rng.choice([0.01, 0.01, 1])),
         fill=rng.uniform(0.65, 0.95),
-        obliquity=rng.choice([0, 1]),
-        flatness=rng.choice([2, 2, 3]),
+        obliquity=float(rng.choice([0, 1])),
+        flatness=float(rng.choice([2, 2, 3])),
         tilt=rng.triangular(0, 1.5, 2) if like_paper else rng.uniform(0, 1),
     )
     if kind == "usual":
         # A sparse array's field repeats at pitch² / λ, 5.7 mm for 16 channels, so its images change much with depth.
         origin = (rng.uniform(0.7, 1.8), Setup().grid.origin[1] + rng.uniform(-4, -2) * probe.pitch_mm)
         grid = Setup().grid.model_copy(update={"origin": origin})
-        return Setup(probe, grid=grid, f_number=rng.choice([1, rng.uniform(0.7, 1.1)]), gain_spread=rng.uniform(0, 0.1))
+        return Setup(
+            probe, grid=grid, f_number=float(rng.choice([1, rng.uniform(0.7, 1.1)])), gain_spread=rng.uniform(0, 0.1)
+        )
     angles, step = PAPER_ANGLES, PAPER_PIXEL_MM * rng.choice([1, 1, rng.uniform(0.8, 1.3)])
     top = rng.uniform(0.5, 3) if rng.random() < (0.85 if kind == "tooth" else 0.6) else rng.uniform(3, 10)
     if not like_paper:
@@ -69,12 +71,12 @@ def random_setup(rng: np.random.Generator, kind: str) -> Setup:
         probe,
         angles,
         Grid(shape=(SIZE, columns), origin=(top, left), step=(step, step), unit="mm"),
-        f_number=rng.choice([1, 1, 1, rng.uniform(0.75, 1.6), rng.uniform(0.6, 2)]),
+        f_number=float(rng.choice([1, 1, 1, rng.uniform(0.75, 1.6), rng.uniform(0.6, 2)])),
         hann=rng.random() < (0.9 if like_paper else 0.75),
         sparse_transmit=rng.random() < (0.8 if like_paper else 0.35),
-        transmit_taper=rng.choice([0, 0, 0, rng.random()]),
+        transmit_taper=float(rng.choice([0, 0, 0, rng.random()])),
         gain_spread=rng.uniform(0, 0.15),
-        aberration=rng.choice([0, 0, rng.uniform(0, 0.1)]),
+        aberration=float(rng.choice([0, 0, rng.uniform(0, 0.1)])),
     )
 
 

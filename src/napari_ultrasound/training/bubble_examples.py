@@ -21,7 +21,7 @@ def random_example(seed: int, for_paper: bool = False) -> Example:
     if rng.random() < (0.4 if for_paper else 0.14):
         scene = gaussian_scene(rng, SIZE, length, 0 if empty else int(log_uniform(rng, 2, 25)))
         return example(scene, _filtered(rng, scene, for_paper), VISIBLE * scene.noise)
-    kind = rng.choice(["iq", "envelope", "thresholded", "video"], p=[0.68, 0.12, 0.12, 0.08])
+    kind = str(rng.choice(["iq", "envelope", "thresholded", "video"], p=[0.68, 0.12, 0.12, 0.08]))
     unruly = rng.random() < {"iq": 0.08, "envelope": 0.25, "thresholded": 0.7, "video": 0.5}[kind]
     most = 30 if for_paper else 60 if unruly else 120
     scene = iq_scene(rng, SIZE, length, 0 if empty else int(log_uniform(rng, 10, most)), unruly)

@@ -69,7 +69,7 @@ class WeightsOutput:
     @classmethod
     def checked(
         cls, path: str | Path, name: str, sources: Iterable[Any], schedule: Schedule, overwrite: bool
-    ) -> "WeightsOutput":
+    ) -> WeightsOutput:
         path = Path(path)
         require_suffix(path, (".safetensors",))
         if not schedule.from_scratch and path.resolve().parent == SHIPPED.resolve():

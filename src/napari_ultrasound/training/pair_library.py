@@ -51,7 +51,7 @@ def _simulate(path: Path, seed: int) -> None:
     setup = random_setup(rng, kind)
     scene, tooth = phantom(rng, setup, kind)
     iq = _widened(image_all(setup, scene, exact=False).values)
-    iq[:, :-1] *= PEAK / max(abs(iq[0, :-1].sum(axis=0)).max(), 1e-30)
+    iq[:, :-1] *= PEAK / np.maximum(abs(iq[0, :-1].sum(axis=0)).max(), 1e-30)
     iq[:, -1] /= iq[0, -1].std()
     arrays = {str(n): torch.view_as_real(torch.from_numpy(parts)).half().numpy() for n, parts in zip(CHANNELS, iq)}
     arrays["mask"] = _widened(tooth.mask(setup.grid) if tooth else np.zeros((SIZE, SIZE), bool))

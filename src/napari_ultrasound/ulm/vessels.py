@@ -80,7 +80,7 @@ def vessel_profile(
     }
     density = count / edges[1]
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         above, below = figure.subplots(2, sharex=True)
         above.plot(distances, density)
         if walls:

@@ -44,7 +44,7 @@ class Acquisition(BaseModel):
     channel_elements: tuple[NonNegativeInt, ...] | None = None
 
     @model_validator(mode="after")
-    def _agrees_with_itself(self) -> "Acquisition":
+    def _agrees_with_itself(self) -> Acquisition:
         if self.transmits and self.angles_deg:
             raise ValueError("give either the transmits or the angles of plane waves, not both")
         counts = {len(transmit.delays_us) for transmit in self.transmits or ()}
@@ -84,5 +84,5 @@ class Acquisition(BaseModel):
             return tuple(Transmit.of(delays - delays.min()) for delays in waves)
         return self.transmits
 
-    def changed(self, **facts: Any) -> "Acquisition":
+    def changed(self, **facts: Any) -> Acquisition:
         return Acquisition(**dict(self) | facts)

@@ -28,7 +28,7 @@ class Grid(BaseModel):
         return {"origin": (0.0,) * count, "step": (1.0,) * count} | given
 
     @model_validator(mode="after")
-    def _has_two_or_three_axes(self) -> "Grid":
+    def _has_two_or_three_axes(self) -> Grid:
         if len(self.shape) not in (2, 3) or not len(self.shape) == len(self.origin) == len(self.step):
             raise ValueError("a grid needs a size, an origin and a step for each of z and x, or of z, y and x")
         return self
@@ -51,7 +51,7 @@ class Grid(BaseModel):
     def to_pixels(self, positions: np.ndarray) -> np.ndarray:
         return (positions - np.asarray(self.origin)) / np.asarray(self.step)
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: Grid) -> bool:
         return (self.shape, self.unit) == (other.shape, other.unit) and np.allclose(
             self.origin + self.step, other.origin + other.step, rtol=1e-5, atol=1e-6
         )

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from scipy import ndimage
 
-from ..metadata import Described, metadata_of, with_metadata
+from ..metadata import metadata_of, with_metadata
 from ..quantity import Quantity
 from ..stack import grid_of, quantity_of
 from ..tables.outline import fill_polygon
@@ -42,7 +42,7 @@ def with_captions_found(screen: xr.DataArray) -> xr.DataArray:
     return with_region(screen, _box_inside_captions(np.asarray(frames)))
 
 
-def with_regions_moved(data: Described, old: Grid, new: Grid) -> Described:
+def with_regions_moved[Described](data: Described, old: Grid, new: Grid) -> Described:
     """The data with its imaged region and sector where they lie when the pixels of `old` are put on `new`."""
     metadata = metadata_of(data)
     if metadata.imaged_region:

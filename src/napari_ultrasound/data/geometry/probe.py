@@ -33,7 +33,7 @@ class Probe(BaseModel):
     frequency_mhz: PositiveFloat | None = None
 
     @model_validator(mode="after")
-    def _has_one_position_per_element(self) -> "Probe":
+    def _has_one_position_per_element(self) -> Probe:
         if any(values is not None and len(values) != len(self.x_mm) for values in (self.y_mm, self.z_mm)):
             raise ValueError("x, y and z must be given for the same number of elements")
         if np.ptp(self.positions_mm, axis=0).max() < SAME_PLACE_MM:
@@ -41,25 +41,25 @@ class Probe(BaseModel):
         return self
 
     @classmethod
-    def at(cls, x_mm: Any, y_mm: Any = 0, z_mm: Any = 0) -> "Probe":
+    def at(cls, x_mm: Any, y_mm: Any = 0, z_mm: Any = 0) -> Probe:
         """A probe with its elements at these positions."""
         x, y, z = (np.ravel(values).astype(float).round(9) for values in np.broadcast_arrays(x_mm, y_mm, z_mm))
         return cls(x_mm=x.tolist(), y_mm=y.tolist() if y.any() else None, z_mm=z.tolist() if z.any() else None)
 
     @classmethod
-    def linear(cls, elements: int, pitch_mm: float) -> "Probe":
+    def linear(cls, elements: int, pitch_mm: float) -> Probe:
         """A linear or phased array, with x = 0 at its centre."""
         return cls.at((np.arange(elements) - (elements - 1) / 2) * pitch_mm)
 
     @classmethod
-    def curved(cls, elements: int, pitch_mm: float, radius_mm: float) -> "Probe":
+    def curved(cls, elements: int, pitch_mm: float, radius_mm: float) -> Probe:
         """A convex array, with z = 0 on the chord between its ends."""
         if not radius_mm > pitch_mm * (elements - 1) / (2 * np.pi):
             raise InputError(f"{elements} elements at a pitch of {pitch_mm:g} mm do not fit a {radius_mm:g} mm radius.")
         angles = (np.arange(elements) - (elements - 1) / 2) * 2 * np.arcsin(pitch_mm / (2 * radius_mm))
         return cls.at(radius_mm * np.sin(angles), 0, radius_mm * (np.cos(angles) - np.cos(angles[0])))
 
-    def with_pitch(self, pitch_mm: float) -> "Probe":
+    def with_pitch(self, pitch_mm: float) -> Probe:
         """The same flat array, stretched along x."""
         return self.model_copy(
             update={"x_mm": tuple((np.array(self.x_mm) * pitch_mm / self.pitch_mm).round(9).tolist())}

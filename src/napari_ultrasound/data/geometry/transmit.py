@@ -21,13 +21,13 @@ class Transmit(BaseModel):
     receiving: tuple[bool, ...] | None = None
 
     @model_validator(mode="after")
-    def _has_one_value_per_element(self) -> "Transmit":
+    def _has_one_value_per_element(self) -> Transmit:
         if any(v is not None and len(v) != len(self.delays_us) for v in (self.apodization, self.receiving)):
             raise ValueError("a transmit's delays, apodization and receiving elements differ in number")
         return self
 
     @classmethod
-    def of(cls, delays_us: Any, apodization: Any = None, receiving: Any = None) -> "Transmit":
+    def of(cls, delays_us: Any, apodization: Any = None, receiving: Any = None) -> Transmit:
         """A transmit from arrays with one value per element. A NaN delay or a zero weight marks a silent element."""
         delays = np.ravel(delays_us).astype(float).round(9)
         weights = np.ones(len(delays)) if apodization is None else np.ravel(apodization).astype(float)

@@ -89,8 +89,8 @@ def on_pixel_grid(
     return make_stack(
         values,
         dims,
-        pixel_mm=step * wavelength if wavelength else None,
-        origin_mm=first * (wavelength or 0),
+        pixel_mm=tuple(step * wavelength) if wavelength else None,
+        origin_mm=tuple(first * (wavelength or 0)),
         frame_rate_hz=frame_rate_hz,
         acquisition=acquisition,
     )

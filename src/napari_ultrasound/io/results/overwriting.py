@@ -59,7 +59,7 @@ class Job:
     part: str | None = None
 
     @classmethod
-    def on(cls, name: str, sources: Iterable[Path], also_reads: Iterable[Path] = (), array: str | None = None) -> "Job":
+    def on(cls, name: str, sources: Iterable[Path], also_reads: Iterable[Path] = (), array: str | None = None) -> Job:
         paths = tuple(path.resolve() for path in sources)
         inherited = [name for path in paths for name in (record_at(path) or {}).get("inputs", [])]
         return cls(name, paths, (*map(public_name, paths), *public_inputs(inherited)), tuple(also_reads), part=array)

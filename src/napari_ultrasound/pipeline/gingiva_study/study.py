@@ -220,7 +220,7 @@ class GingivaStudy:
     def _figure(self, dense: Record, record: Record, iou: float) -> Report:
         title = f"{record.specimen}, {record.method}: IoU {iou:.3f} ({record.examiner}, replicate {record.replicate})"
 
-        def draw(figure: "Figure") -> None:
+        def draw(figure: Figure) -> None:
             overlay = overlap(dense.mask(), second=record.mask()).overlays["overlap"]
             backdrop = None
             if dense.image in self.images:

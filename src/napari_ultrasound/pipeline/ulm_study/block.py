@@ -45,7 +45,7 @@ class UlmRecipe:
             self.settings["declutter"] = self.settings["declutter"].model_copy(update={"filter": "difference"})
 
     @classmethod
-    def from_steps(cls, steps: list[Step]) -> "UlmRecipe":
+    def from_steps(cls, steps: list[Step]) -> UlmRecipe:
         chosen: dict[str, Settings] = {}
         for stage, settings in steps:
             if stage.name == "calibrate" and stage.name in chosen:

@@ -10,7 +10,7 @@ from ...data.quantity import Quantity
 from ...pipeline.colour_scales import colour_scale_of
 from .layers import KEY, facts_of, is_map, origin_of
 
-_by_viewer: dict[int, "Caption"] = {}
+_by_viewer: dict[int, Caption] = {}
 
 
 class Caption:

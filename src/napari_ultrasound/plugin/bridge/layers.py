@@ -36,7 +36,7 @@ class Origin:
     def pulses(self) -> list[str]:
         return np.ravel(self.coords["pulse"]).tolist() if "pulse" in self.dims and "pulse" in self.coords else []
 
-    def __deepcopy__(self, memo: Any) -> "Origin":
+    def __deepcopy__(self, memo: Any) -> Origin:
         return self
 
 

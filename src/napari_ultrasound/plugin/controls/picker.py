@@ -38,7 +38,7 @@ class LayerPicker(widgets.ComboBox):
             raise InputError(f"There is no layer to use as '{self.label}'. Open one, or run the steps before this.")
         return self.value
 
-    def avoid(self, other: "LayerPicker") -> None:
+    def avoid(self, other: LayerPicker) -> None:
         """Keep off the layer that another picker has, since nothing is compared with itself."""
         prefers = self._prefers
         self._prefers = lambda layer: layer is not other.value and prefers(layer)

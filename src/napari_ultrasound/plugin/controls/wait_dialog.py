@@ -3,15 +3,12 @@
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication, QProgressDialog
 
-Result = TypeVar("Result")
 
-
-def awaited(work: Callable[[], Result], message: str) -> Result:
+def awaited[Result](work: Callable[[], Result], message: str) -> Result:
     """The window keeps repainting meanwhile, and says why it waits. Before there is one, the terminal does."""
     if QApplication.instance() is None:
         print(message, file=sys.stderr)

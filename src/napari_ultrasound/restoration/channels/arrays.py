@@ -48,7 +48,7 @@ class Arrays:
         return bool(((self.sparse.weights == 0) & (self.full.weights != 0)).any())
 
     @property
-    def with_dead_silent(self) -> "Arrays":
+    def with_dead_silent(self) -> Arrays:
         """As if the dead elements had not fired, whatever the file says."""
         is_live = np.isin(np.arange(self.wanted.shape[1]), self.live)
         return replace(self, sparse=self.sparse._replace(weights=self.sparse.weights * is_live))

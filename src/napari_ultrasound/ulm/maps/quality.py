@@ -49,7 +49,7 @@ class Halves:
         # By rank, since the numbers of tracks that were filtered or imported may all be even.
         ranks = np.unique(tracks["track"].to_numpy(), return_inverse=True)[1]
         points, half = positions(tracks), (self.tracks + ranks) % 2
-        self.tracks += ranks.max(initial=-1) + 1
+        self.tracks += int(ranks.max(initial=-1)) + 1
         for side in (0, 1):
             self.maps[side] += accumulate(self.grid, points[half == side])
 
@@ -78,7 +78,7 @@ class Halves:
         if finest is None:
             values["note"] = "finer than two map pixels: use smaller ones" if above[-1] else "too few tracks"
 
-        def draw(figure: "Figure") -> None:
+        def draw(figure: Figure) -> None:
             axes = figure.subplots()
             axes.plot(frequency, curve, label="Correlation")
             axes.plot(frequency, half_bit, "--", label="Half-bit threshold")
@@ -130,7 +130,7 @@ class Filling:
             alone, together = (time_to(mode, FILLED * final[best]) for mode in (best, overall))
             values |= {"best_single_mode": best, "composite_saves_percent": 100 * (1 - together / alone)}  # type: ignore[operator]
 
-        def draw(figure: "Figure") -> None:
+        def draw(figure: Figure) -> None:
             axes = figure.subplots()
             axes.plot(table[clock], table.iloc[:, 1:], label=list(firsts) if len(firsts) > 1 else "all")
             axes.set(xlabel="Time (s)" if frame_rate_hz else "Frames", ylabel=f"Mapped area ({self.grid.unit}²)")

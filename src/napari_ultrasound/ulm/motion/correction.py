@@ -48,11 +48,11 @@ class Trace:
     correlation: np.ndarray
     unit: str
 
-    def __deepcopy__(self, memo: Any) -> "Trace":
+    def __deepcopy__(self, memo: Any) -> Trace:
         # pandas copies a table's metadata at every step.
         return self
 
-    def draw(self, figure: "Figure") -> None:
+    def draw(self, figure: Figure) -> None:
         above, below = figure.subplots(2, sharex=True, height_ratios=[2, 1])
         above.plot(self.frames, self.shifts, label=["axial", "lateral"])
         above.set_ylabel(f"Motion ({self.unit})")

@@ -26,7 +26,7 @@ class Moment(NamedTuple):
     stretch: int
     time_us: float
 
-    def us_after(self, earlier: "Moment") -> float:
+    def us_after(self, earlier: Moment) -> float:
         """NaN if it is unknown."""
         return self.time_us - earlier.time_us if self.stretch == earlier.stretch else float("nan")
 

@@ -123,5 +123,5 @@ def _page_table(
         stream, table = fitting[0]
         is_only_stream = all(other is stream for other, _ in fitting)
         return stream if is_only_stream else None, table, len({table.shape for _, table in fitting}) > 1
-    table = np.arange(pages).reshape(-1, different or 1, 1).transpose(2, 1, 0)
-    return None, table, pages > 1 and not sources and not pala.frame_rate(variables)
+    in_order = np.arange(pages).reshape(-1, different or 1, 1).transpose(2, 1, 0)
+    return None, in_order, pages > 1 and not sources and not pala.frame_rate(variables)

@@ -29,7 +29,7 @@ class Placement:
     remainders_us: np.ndarray
 
     @classmethod
-    def of(cls, stream: Stream) -> "Placement":
+    def of(cls, stream: Stream) -> Placement:
         sampling = stream.sampling
         starts_us = np.array([shot.record.start_us for shot in stream.views])
         lengths = np.array([sum(map(len, shot.record.rows)) for shot in stream.views]) // (1 + sampling.is_baseband)
@@ -80,7 +80,7 @@ class _Gatherer:
         frames, repeats = np.divmod(times, self.stream.repeats)
         for frame in np.unique(frames):
             targets = [(p, a, t) for t in np.flatnonzero(frames == frame) for p, a in np.ndindex(values.shape[:2])]
-            places = [(pulses[p], angles[a], repeats[t]) for p, a, t in targets]
+            places = [(int(pulses[p]), int(angles[a]), int(repeats[t])) for p, a, t in targets]
             shots = [self.stream.shots[self.stream.pattern[place]] for place in places]
             held = dict(self._held([rows for shot in shots for rows in shot.record.rows], self.frames[frame]))
             for target, place, shot in zip(targets, places, shots):

@@ -32,7 +32,7 @@ class Emission:
     def polarity(self) -> float:
         return float(np.sign(self.drive[np.argmax(abs(self.drive))]))
 
-    def lag_after(self, other: "Emission", frequency_mhz: float) -> float | None:
+    def lag_after(self, other: Emission, frequency_mhz: float) -> float | None:
         """How many µs later it fires the elements that both use. None if that differs between them."""
         lags = (self.delays_us - other.delays_us)[self.fires & other.fires]
         if not len(lags):

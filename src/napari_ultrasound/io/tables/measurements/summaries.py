@@ -118,7 +118,7 @@ def summary_rows(
     return {table.index[row]: names[row] for row in sorted(names)}
 
 
-def _follows_the_readings(check: "_Check", row: int, found: np.ndarray) -> bool:
+def _follows_the_readings(check: _Check, row: int, found: np.ndarray) -> bool:
     """Whether the row lies under a summary, over an SD, or has a word where all rows above have numbers."""
     if not check.has_numbers(row):
         return False
@@ -156,7 +156,7 @@ def _certain(label: _Label) -> bool:
     return label.alone and any(re.fullmatch(CERTAIN, word) for word in label.words)
 
 
-def _keep(label: _Label, check: "_Check", found: np.ndarray, notes: list[str]) -> None:
+def _keep(label: _Label, check: _Check, found: np.ndarray, notes: list[str]) -> None:
     """Only a name at the foot of the table is in doubt: an examiner SD appears all through it."""
     others = ~found & ~np.isin(np.arange(len(found)), label.rows)
     if others[label.rows[0] :].any() or not others.any():
