@@ -28,6 +28,7 @@ from ..networks.unet_layers import Network
 from ..networks.weights_files import SHIPPED
 from .pool import Batch
 from .settings import OnPoint, Point, Schedule
+from .triton_import import import_triton_apart
 
 POINTS = 25
 WARM_UP = 0.02
@@ -88,6 +89,7 @@ def train(
     network = on_device(task.network, task.device)
     torch.backends.cudnn.benchmark = True
     peak = schedule.learning_rate or task.learning_rate * (1 if schedule.from_scratch else FINE_TUNING)
+    import_triton_apart()
     optimizer = torch.optim.AdamW(
         network.parameters(),
         peak,
