@@ -160,25 +160,41 @@ def times_i(typing: Any, vector: Any) -> Any:
     return vector(vector), generate
 
 
+def _addresses_of_fours(context: Any, builder: Any, array: Any, starts: Any, args: Any) -> Iterator[Any]:
+    for place in range(16):
+        at = builder.add(args[3], args[3].type(place))
+        start = builder.sext(builder.load(_address(context, builder, starts, args[2], at, INT32)), at.type)
+        yield _address(context, builder, array, args[0], builder.add(args[1], start), Vector(4).llvm)
+
+
 @compiled
 def gather_fours(typing: Any, array: Any, offset: Any, starts: Any, index: Any) -> Any:
     """Four values from each of the 16 places offset + starts[index:][:16]: the first of each, the second, and so on."""
     vector = Vector(16)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def four(place: int) -> Any:
-            at = builder.add(args[3], args[3].type(place))
-            start = builder.sext(builder.load(_address(context, builder, starts, args[2], at, INT32)), at.type)
-            address = _address(context, builder, array, args[0], builder.add(args[1], start), Vector(4).llvm)
-            return builder.load(address, align=4)
-
         def joined(first: Any, second: Any) -> Any:
             return _picked(builder, first, second, range(2 * first.type.count))
 
-        rows = [joined(joined(four(k), four(k + 4)), joined(four(k + 8), four(k + 12))) for k in range(4)]
+        fours = [builder.load(at, align=4) for at in _addresses_of_fours(context, builder, array, starts, args)]
+        rows = [joined(joined(fours[k], fours[k + 4]), joined(fours[k + 8], fours[k + 12])) for k in range(4)]
         return context.make_tuple(builder, signature.return_type, _transposed(builder, rows))
 
     return types.UniTuple(vector, 4)(array, types.intp, starts, types.intp), generate
+
+
+@compiled
+def add_fours(typing: Any, array: Any, offset: Any, starts: Any, index: Any, vectors: Any) -> Any:
+    """The adjoint of `gather_fours`: add four vectors to those places, which may repeat."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        rows = _transposed(builder, cgutils.unpack_tuple(builder, args[4]))
+        for place, at in enumerate(_addresses_of_fours(context, builder, array, starts, args)):
+            square, row = divmod(place, 4)
+            four = _picked(builder, rows[row], rows[row], range(4 * square, 4 * square + 4))
+            builder.store(builder.fadd(builder.load(at, align=4), four), at, align=4)
+
+    return types.void(array, types.intp, starts, types.intp, vectors), generate
 
 
 def _transposed(builder: Any, rows: list[Any]) -> list[Any]:

@@ -9,10 +9,11 @@ from scipy import fft
 from ..beamforming.compiled import CELL
 from ..data.piecewise import CORES, in_threads
 from .medium import PAIR, STEEPEST, Medium
-from .wave_pairs import Waves, in_reverse_twice, scatter, scatter_adjoint
+from .wave_pairs import Waves, as_complex, as_parts, in_reverse_twice, scatter, scatter_adjoint
 
-#: So many neighbouring frequencies are worked out together, while their part of the spectrum is in the cache.
-FREQUENCY_RUN = 12
+#: Neighbouring frequencies are worked out together, while their part of the spectrum is in the cache.
+#: A run of them has about this many bins in all, so that its waves stay in the cache too.
+BINS_A_RUN = 1800
 #: The waves fade out from this sine up to the steepest, since a sharp cut would ring along the array.
 FADING_FROM = 0.8
 
@@ -56,24 +57,26 @@ class EchoModel:
         self._sent = in_reverse_twice(fft.ifft(sent, norm="forward"))
         self._received_shape = (*sent.shape[:2], PAIR, bins)
         self._waves = _plane_waves(medium, wavenumbers, bins, fill, obliquity)
-        self._runs = np.array_split(np.arange(len(wavenumbers)), -(-len(wavenumbers) // FREQUENCY_RUN))
+        self._runs = np.array_split(
+            np.arange(len(wavenumbers)), CORES * -(-len(wavenumbers) * bins // (CORES * BINS_A_RUN))
+        )
 
     def echoes(self, scatterers: np.ndarray) -> np.ndarray:
         spectrum = self.medium.spectrum(scatterers, self._shift)
-        received = np.zeros(self._received_shape, np.complex64)
-        in_threads(lambda run: scatter(spectrum, self._waves, self._sent, run, received), self._runs)
-        received = fft.ifft(received, norm="forward", overwrite_x=True, workers=CORES)
+        parts = np.zeros((*self._received_shape[:-1], 2, self._received_shape[-1]), np.float32)
+        in_threads(lambda run: scatter(spectrum, self._waves, self._sent, run, parts), self._runs)
+        received = fft.ifft(as_complex(parts), norm="forward", overwrite_x=True, workers=CORES)
         return received.swapaxes(2, 3).take(self._receivers, axis=2)
 
     def adjoint(self, echoes: np.ndarray) -> np.ndarray:
         received = np.zeros(self._received_shape, np.complex64)
         received[..., self._receivers] = echoes.swapaxes(2, 3)
-        received = fft.fft(received, overwrite_x=True, workers=CORES)
+        parts = as_parts(fft.fft(received, overwrite_x=True, workers=CORES))
         spectrum = np.zeros(self.medium.spectrum_shape, np.complex64)
 
         def add(diagonals: np.ndarray) -> None:
             for run in self._runs:
-                scatter_adjoint(received, self._waves, self._sent, run, diagonals, spectrum)
+                scatter_adjoint(parts, self._waves, self._sent, run, diagonals, spectrum)
 
         in_threads(add, np.array_split(np.arange(received.shape[-1]), CORES))
         return self.medium.spectrum_adjoint(spectrum, self._shift)
@@ -86,6 +89,7 @@ def _plane_waves(medium: Medium, wavenumbers: np.ndarray, bins: int, fill: float
     cosines = np.sqrt(1 - sines**2)
     fading = np.sin(np.pi / 2 * np.minimum((STEEPEST - sines) / (STEEPEST - FADING_FROM), 1)) ** 2
     directivity = np.sinc(fill * numbers / medium.period) * cosines ** (obliquity - 1) * fading
+    directivity[:, -CELL:] = 0
     # With this scale, a wave from one element falls off as 1 / √r.
     scale = medium.kx_step / np.sqrt(2 * np.pi * k)
     factors = directivity * scale * np.exp(-1j * (k * cosines * medium.middle_mm + np.pi / 4))
