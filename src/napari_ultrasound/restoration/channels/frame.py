@@ -27,8 +27,8 @@ LAST_STEPS = (4, 6)
 TRIAL_STEPS = 3
 #: One in so many channels is left out.
 LEFT_OUT = 12
-#: The fit stops when a round lowers what it misses of the left-out channels by less than this fraction.
-LEAST_GAIN = 0.01
+#: The fit stops when a round predicts less than this further fraction of the left-out channels' power.
+LEAST_GAIN = 0.005
 #: A fit that predicts less than this fraction of the left-out channels is not used.
 LEAST_PREDICTED = 0.03
 #: In wavelengths (z, x): the Gaussian σ of local means in the image.
@@ -77,7 +77,7 @@ class Frame:
             if preview and done == 2:
                 preview(self._estimate(fit, 1 - missed[-1]))
             fit.learn(~left_out)
-            if done > 1 and missed[-1] > (1 - LEAST_GAIN) * missed[-2]:
+            if done > 1 and missed[-1] > missed[-2] - LEAST_GAIN:
                 break
         predicted = 1 - missed[-1]
         if not predicted > LEAST_PREDICTED:
