@@ -38,7 +38,7 @@ def zoomed(layers: Tensor, low: float, high: float) -> Tensor:
     across = down * (1 if chance(0.7) else between(0.7, 1.4))
     shifts = (2 * torch.rand(2) - 1) * (1 - 1 / torch.tensor([across, down])).abs() * 0.6
     matrix = torch.tensor([[[1 / across, 0, shifts[0]], [0, 1 / down, shifts[1]]]])
-    places = functional.affine_grid(matrix.to(layers.device, non_blocking=True), [1, *layers.shape], False)
+    places = functional.affine_grid(matrix.to(layers.device), [1, *layers.shape], False)
     return functional.grid_sample(layers[None], places, "bilinear", "reflection", False)[0]
 
 

@@ -84,11 +84,11 @@ def _batch(examples: Tensor, crop: tuple[int, int]) -> Batch:
         image = processed(image) if chance(0.25 if share == 0 else 0.03) else image
         image = (image * between(0.85, 1.2)).clamp(0, 1)
         view = torch.cat([image, mask[None]])
-        views.append(zoomed(view, 0.8, 1.4) if chance(0.5) else view)
-    images, masks = random_view(torch.stack(views), crop).split(1, dim=1)
-    # A tooth that is upside down gets no outline, which tells which way up an image is.
-    is_flipped = torch.rand(len(images), 1, 1, 1, device=images.device) < 0.07
-    return {"images": torch.where(is_flipped, images.flip(-2), images), "mask": masks * ~is_flipped}
+        view = zoomed(view, 0.8, 1.4) if chance(0.5) else view
+        view = random_view(view[None], crop)[0]
+        # A tooth that is upside down gets no outline, which tells which way up an image is.
+        views.append(view.flip(-2) * view.new_tensor([1, 0])[:, None, None] if chance(0.07) else view)
+    return {"images": torch.stack(views)[:, :1], "mask": torch.stack(views)[:, 1:]}
 
 
 def _loss(network: RUNet, batch: Batch) -> Tensor:

@@ -20,9 +20,9 @@ from .source import Source
 SUFFIX = ".phantom"
 #: The dense image's peak, placed so that float16 holds all the levels below it.
 PEAK = 1000
-#: A very sparse image is scaled by its one brightest bead, which is a matter of chance. So its gain varies by up to
-#: this much, either way, and the network learns not to lean on it.
-GAIN_SPREAD_DB = {16: 4.0}
+#: A 16-channel tooth's gain hangs on its one brightest bead, and simulators disagree by some dB on how bright
+#: that is. So it is dimmed at random, by this much on average.
+DIMMING_DB = {16: 3.0}
 
 
 def simulate_library(
@@ -67,17 +67,16 @@ def _widened(images: np.ndarray) -> np.ndarray:
 class Library:
     """Phantoms on the training device. Each draw has its own speckle, lighting, noise, dynamic range and crop."""
 
-    def __init__(self, files: list[Path], channels: tuple[int, ...], device: torch.device) -> None:
+    def __init__(self, files: list[Path], channels: tuple[int, ...], device: torch.device, dimmed: bool = True) -> None:
         if unknown := set(channels) - set(CHANNELS):
             raise InputError(f"The simulated phantoms have {CHANNELS} channels, not {unknown.pop()}.")
         self.device, self.channels = device, [str(count) for count in channels]
-        self.gain_spread_db = torch.tensor([GAIN_SPREAD_DB.get(count, 0.0) for count in channels], device=device)
+        self.dimming_db = torch.tensor([dimmed * DIMMING_DB.get(count, 0.0) for count in channels], device=device)
         self.phantoms = []
         for path in files:
             with naming(path), damage_explained():
                 # On a CPU the files are only mapped, so a library can be larger than the memory.
-                arrays = load_file(path)
-                self.phantoms.append({name: arrays[name].to(device) for name in (*self.channels, "mask")})
+                self.phantoms.append({name: values.to(device) for name, values in load_file(path).items()})
 
     def draw(self, chosen: torch.Tensor, crop: tuple[int, int]) -> Batch:
         """`images` (n, channels, z, x) in 0 to 1, and `mask` (n, 1, z, x)."""
@@ -92,7 +91,7 @@ class Library:
         levels = levels + uniform(-5, 15, 0, 0.8) * torch.linspace(0, 1, SIZE, device=device)[:, None]
         levels = levels - levels.amax((2, 3), keepdim=True) + uniform(-6, 8, 0, 0.9)
         masks = torch.stack([self.phantoms[index]["mask"] for index in chosen.tolist()])[:, None].float()
-        levels = levels + (uniform(0, 1) - uniform(0, 1)) * self.gain_spread_db[:, None, None]
+        levels = levels - (uniform(0, 1) + uniform(0, 1)) * self.dimming_db[:, None, None] * masks.amax((2, 3), True)
         dynamic_range = torch.where(uniform(0, 1) < 0.6, 50.0, uniform(35, 70, 60, 0.25))
         images = torch.cat([(1 + levels / dynamic_range).clamp(0, 1), masks], 1)
         images = random_view(torch.where(uniform(0, 1) < 0.6, _warped(images), images), crop)
@@ -105,19 +104,21 @@ class Library:
         low, high = (-76, -58) if torch.rand(()) < 0.85 else (-64, -38)
         gains_db[0] = 0
         gains_db[-1] = low + (high - low) * torch.rand(()) + 20 * np.log10(PEAK)
-        gains = torch.polar(10 ** (gains_db / 20), 2 * np.pi * torch.rand_like(gains_db))
+        gains = torch.polar(10 ** (gains_db / 20), 2 * np.pi * torch.rand_like(gains_db)).to(self.device)
         if torch.rand(()) < 0.5:
             # Shuffled among nearby depths, the noise is that of a receiver with a wider band.
             parts[:, -1] = parts[:, -1].unflatten(1, (-1, 4, 4)).transpose(2, 3).flatten(1, 3)
-        return (gains.to(self.device, non_blocking=True) @ parts.flatten(2)).unflatten(1, (SIZE, SIZE))
+        return (gains @ parts.flatten(2)).unflatten(1, (SIZE, SIZE))
 
 
-def simulated_source(files: list[Path], channels: tuple[int, ...], device: torch.device) -> Source:
+def simulated_source(files: list[Path], channels: tuple[int, ...], device: torch.device, dimmed: bool = True) -> Source:
     if len(files) < 2:
         raise InputError("At least two phantoms are needed: one to train on and one to validate with.")
     held = min(max(len(files) // 16, 1), 64)
     card = {"trained_on": "simulation", "phantoms": len(files) - held}
-    return Source(Library(files, channels, device).draw, list(range(held, len(files))), list(range(held)), card, files)
+    return Source(
+        Library(files, channels, device, dimmed).draw, list(range(held, len(files))), list(range(held)), card, files
+    )
 
 
 def _warped(layers: torch.Tensor) -> torch.Tensor:
@@ -133,16 +134,16 @@ def _warped(layers: torch.Tensor) -> torch.Tensor:
 
 def random_view(images: torch.Tensor, crop: tuple[int, int]) -> torch.Tensor:
     """A crop of each (n, layer, z, x), flipped left to right at random, and now and then rescaled."""
-    # Most of an image is water, so crops favour the depths that echo.
-    depths = torch.multinomial(images[:, 0].clamp(min=0).mean(2).cpu() + 0.003, 1)[:, 0].tolist()
     views = []
-    for image, echoing, (down, across, flip, zoom, stretch) in zip(images, depths, torch.rand(len(images), 5).tolist()):
+    for image, (down, across, flip, zoom, stretch) in zip(images, torch.rand(len(images), 5).tolist()):
         scales = (
             (2 ** (1.4 * stretch - 0.8), 2 ** (1.4 * (stretch if zoom < 0.08 else zoom / 0.15) - 0.8))
             if zoom < 0.15
             else (1, 1)
         )
         rows, columns = (min(round(size * scale), whole) for size, scale, whole in zip(crop, scales, image.shape[1:]))
+        # Most of an image is water, so crops favour the depths that echo.
+        echoing = int(torch.multinomial(image[0].clamp(min=0).mean(1) + 0.003, 1))
         top = min(max(echoing - round(rows * (0.3 + 0.4 * down)), 0), image.shape[1] - rows)
         left = round(across * (image.shape[2] - columns))
         view = image[:, top : top + rows, left : left + columns]

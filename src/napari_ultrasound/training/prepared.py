@@ -24,7 +24,7 @@ def prepared_source(
     progress: Progress,
 ) -> Source:
     """`example` makes layers in 0 to 1 from a phantom, or passes it over. `batch` varies them anew at each step."""
-    phantoms = simulated_source(files, CHANNELS, device)
+    phantoms = simulated_source(files, CHANNELS, device, dimmed=False)
     torch.manual_seed(settings.seed)
     held = max(settings.examples // 16, 2)
     examples: list[Tensor] = []

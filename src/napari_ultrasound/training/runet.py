@@ -12,7 +12,6 @@ from ..networks.runet import PaperRUNet, RUNet
 from ..networks.store import read_weights
 from ..networks.unet_layers import Network
 from ..networks.weights_files import shipped
-from .exports import chance, coarsened
 from .image_task import image_task
 from .loop import WeightsOutput, train
 from .losses import Perceptual, doubt_loss, restoration_loss
@@ -67,21 +66,11 @@ def train_runet(
         return total + settings.perceptual_weight * perceptual(image.clamp(0, 1), target) if perceptual else total
 
     if targets is None and (files := library_files(Path(inputs))):
-        source = _on_other_pixels(simulated_source(files, (128, settings.channels), device))
+        source = simulated_source(files, (128, settings.channels), device)
     else:
         source = restoration_pairs(Path(inputs), Path(targets) if targets else None, settings, device, progress)
     task = image_task(network, device, settings, loss, source, crops_for(source, device))
     return train(task, weights, settings, progress, on_point)
-
-
-def _on_other_pixels(source: Source) -> Source:
-    """Some of the pairs as they look after they were saved with larger pixels."""
-
-    def draw(chosen: torch.Tensor, crop: tuple[int, int]) -> Batch:
-        pairs = source.draw(chosen, crop)["images"]
-        return {"images": torch.stack([coarsened(pair) if chance(0.15) else pair for pair in pairs])}
-
-    return source._replace(draw=draw)
 
 
 def crops_for(source: Source, device: torch.device) -> tuple[tuple[int, int], ...]:
