@@ -103,7 +103,7 @@ def as_complex(parts: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _add_products(total: np.ndarray, first: np.ndarray, sent: np.ndarray, start: int, sign: float) -> None:
+def _add_products(total: np.ndarray, first: np.ndarray, sent: np.ndarray, start: int, sign: np.float32) -> None:
     """For parts (2, bin): add first × sent[start:], or with a negative sign, first × its conjugate."""
     for at in range(total.shape[1]):
         real, imag = sent[0, np.uint64(start + at)], sign * sent[1, np.uint64(start + at)]
