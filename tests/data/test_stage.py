@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -42,3 +44,7 @@ def test_runs_cover_everything_evenly(count, most):
     runs = [range(count)[run] for run in split(count, most)]
     assert [index for run in runs for index in run] == list(range(count))
     assert min(map(len, runs)) + 1 >= max(map(len, runs)) <= most
+
+
+def test_a_report_s_signature_can_be_inspected():
+    assert "draw" in inspect.signature(us.Report).parameters

@@ -19,7 +19,7 @@ class Report:
     title: str
     values: dict[str, Any]
     table: pd.DataFrame | None = None
-    draw: Callable[[Figure], None] | None = None
+    draw: Callable[["Figure"], None] | None = None  # noqa: UP037  inspect.signature would look the name up.
     #: Stacks or tables to lay over the input, by name.
     overlays: dict[str, Any] = field(default_factory=dict)
     #: Further parts, for the HTML page.
