@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from ..beamforming.compiled import CELL
-from ..data.piecewise import CORES, in_threads
+from ..data.piecewise import CORES, in_threads, split
 from .medium import PAIR, STEEPEST, Medium
 from .wave_pairs import Waves, as_complex, as_parts, in_reverse_twice, scatter, scatter_adjoint
 
@@ -57,9 +57,8 @@ class EchoModel:
         self._sent = in_reverse_twice(fft.ifft(sent, norm="forward"))
         self._received_shape = (*sent.shape[:2], PAIR, bins)
         self._waves = _plane_waves(medium, wavenumbers, bins, fill, obliquity)
-        self._runs = np.array_split(
-            np.arange(len(wavenumbers)), CORES * -(-len(wavenumbers) * bins // (CORES * BINS_A_RUN))
-        )
+        longest = min(BINS_A_RUN // bins, len(wavenumbers) // CORES)
+        self._runs = [np.arange(run.start, run.stop) for run in split(len(wavenumbers), longest)]
 
     def echoes(self, scatterers: np.ndarray) -> np.ndarray:
         spectrum = self.medium.spectrum(scatterers, self._shift)
